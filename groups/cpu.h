@@ -1,0 +1,19 @@
+/* cpu.h - which processor this is, and so which groups and events apply. */
+#ifndef JP_CPU_H
+#define JP_CPU_H
+
+#include <stdbool.h>
+
+struct jp_cpu {
+    char name[128];    /* for people */
+    char vendor[32];   /* vendor_id on x86, "ARM" and the like elsewhere */
+    int family, model; /* on Arm, the implementer and the part */
+    int stepping;
+    const char *likwid; /* the folder of LIKWID's groups, such as "skylakeX"; NULL if unknown */
+    bool smt;           /* whether cores run several hardware threads */
+};
+
+/* Reads /proc/cpuinfo and sysfs. What it cannot learn stays empty. */
+void jp_cpu_identify(struct jp_cpu *cpu);
+
+#endif

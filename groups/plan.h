@@ -1,0 +1,66 @@
+/* plan.h - what a run measures: event sets, their metrics, and the collectors' options.
+ *
+ * Group files and collectors.json both end up here. The plan travels in each node's journal, so
+ * that the report is evaluated by exactly what the node measured.
+ */
+#ifndef JP_PLAN_H
+#define JP_PLAN_H
+
+#include "common/rows.h"
+#include "groups/cpu.h"
+#include "groups/formula.h"
+
+#include <jansson.h>
+
+struct jp_event {
+    char *counter; /* with its options, such as "CBOX0C1:STATE=0x1" */
+    char *name;    /* such as "LLC_LOOKUP_ANY" */
+};
+
+struct jp_metric {
+    char *group, *name; /* together unique in the plan */
+    char *unit;         /* "" if there is none */
+    char *text;         /* the formula as written */
+    /* A set's metric reads the set's events. A global one reads the metrics of all sets of the
+     * plan, numbered through in order. NULL if the metric is broken. */
+    struct jp_formula *formula;
+    char *broken; /* file, line and cause; or why this processor cannot have the metric */
+    bool publish;
+    bool invalid_to_zero;
+    bool averaged; /* a temperature or a frequency: the mean over units, not their sum */
+};
+
+struct jp_set {
+    char *group;
+    JP_ROWS(struct jp_event) events;
+    JP_ROWS(struct jp_metric) metrics;
+};
+
+struct jp_plan_file {
+    char *path, *text;
+};
+
+struct jp_plan {
+    JP_ROWS(struct jp_set) sets;
+    JP_ROWS(struct jp_metric) globals;
+    JP_ROWS(struct jp_plan_file) files; /* what the plan was read from */
+    JP_ROWS(char *) notes;              /* what was ignored or replaced, for the report */
+    /* The configuration's object of collectors and their options, "likwid" among them. NULL
+     * without a configuration. It does not travel in the journal. */
+    json_t *collectors;
+};
+
+/* `groups` is a comma-separated list of names and files, and `config` a collectors.json; either
+ * may be NULL. If they give no event set, the plan is the built-in overview for `cpu`. Returns
+ * NULL and fills `err`, with file, line and cause, if something cannot be used. */
+struct jp_plan *jp_plan_load(const char *groups, const char *config, const struct jp_cpu *cpu,
+                             struct jp_error *err);
+
+/* The journal's form, which is part of its format. Reading does not trust its input. */
+json_t *jp_plan_to_json(const struct jp_plan *plan);
+struct jp_plan *jp_plan_from_json(const json_t *json, struct jp_error *err);
+
+/* Accepts NULL. */
+void jp_plan_free(struct jp_plan *plan);
+
+#endif

@@ -1,0 +1,9 @@
+# libjobprof.so links libc alone, so it compiles the few libc-only files of common/ itself.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(common ${PROJECT_SOURCE_DIR}/common)
+add_library(libjobprof SHARED ${sources} ${common}/error.c ${common}/link.c ${common}/usage.c)
+target_link_libraries(libjobprof PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(libjobprof PRIVATE LINKER:-z,defs LINKER:--as-needed)
+set_target_properties(libjobprof PROPERTIES OUTPUT_NAME jobprof C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS libjobprof DESTINATION lib)

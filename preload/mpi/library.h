@@ -1,0 +1,25 @@
+/* library.h - the MPI library that the application uses, found and recognised at run time.
+ *
+ * Handles and integers are passed as machine words, which is right for every ABI that we know.
+ */
+#ifndef JP_LIBRARY_H
+#define JP_LIBRARY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef intptr_t jp_word;
+
+/* The handles and constants that differ between ABIs. */
+struct jp_abi {
+    jp_word comm_world, comm_self, byte, integer, sum, errors_return;
+    int any_source;
+};
+
+/* NULL under an MPI that we do not know. Works before MPI_Init. */
+const struct jp_abi *jp_mpi_abi(void);
+
+/* The next definition of `name` after ours, also in an MPI opened with RTLD_LOCAL; or NULL. */
+void *jp_mpi_next(const char *name);
+
+#endif
