@@ -28,7 +28,7 @@ static inline void *jp_rows_grow(void *rows, size_t count, size_t *capacity, siz
 
 /* Loops with `each` pointing at every row in turn. */
 #define JP_EACH(each, rows)                                                                        \
-    for (__typeof__((rows).row)(each) = (rows).row; (each) && (each) < (rows).row + (rows).count;  \
-         (each)++)
+    for (__typeof__(*(rows).row) *(each) = (rows).row;                                             \
+         (each) && (each) < (rows).row + (rows).count; (each)++)
 
 #endif
