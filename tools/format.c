@@ -1,0 +1,201 @@
+#include "tools/format.h"
+
+#include <math.h>
+#include <time.h>
+
+/* In order of display. */
+static const struct {
+    enum jp_quantity quantity;
+    bool high_is_worst;
+    bool unless_zero;
+} main_quantities[] = {
+    {JP_Q_FLOPS, false, false},       {JP_Q_MEM_BW, false, false},
+    {JP_Q_GPU_UTIL, false, false},    {JP_Q_RSS, true, false},
+    {JP_Q_MPI_SHARE, true, false},    {JP_Q_VECTORIZATION, false, false},
+    {JP_Q_IPC, false, false},         {JP_Q_CPU_POWER, true, false},
+    {JP_Q_CLOCK, false, false},       {JP_Q_GPU_MEMORY, true, false},
+    {JP_Q_GPU_POWER, true, false},    {JP_Q_STORAGE_READ, true, true},
+    {JP_Q_STORAGE_WRITE, true, true}, {JP_Q_ENERGY, true, false},
+    {JP_Q_MEM_POWER, true, false},    {JP_Q_MEM_USED, true, false},
+};
+
+bool jp_metric_is_requested(const struct jp_metric_row *metric)
+{
+    return metric->kind == JP_KIND_FORMULA && strcmp(metric->group, "overview") != 0;
+}
+
+static bool is_term(const struct jp_report *report, const struct jp_metric_row *metric,
+                    enum jp_quantity quantity)
+{
+    struct jp_terms terms = jp_quantity_terms(report, quantity);
+    for (size_t i = 0; i < terms.count; i++)
+        if (&report->metrics.row[terms.term[i].metric] == metric)
+            return true;
+    return false;
+}
+
+/* Nearly every LIKWID group begins with these, whatever it is for. */
+static bool is_preamble(const struct jp_metric_row *metric)
+{
+    return g_str_has_prefix(metric->name, "Runtime") || strcmp(metric->name, "Clock") == 0 ||
+           strcmp(metric->name, "CPI") == 0;
+}
+
+static void add_once(GPtrArray *list, const void *row)
+{
+    if (!g_ptr_array_find(list, row, NULL))
+        g_ptr_array_add(list, (void *)row);
+}
+
+/* Takes turns between the groups, so that a short list shows something of each. */
+static void add_requested(GPtrArray *list, const struct jp_report *report)
+{
+    for (guint before = G_MAXUINT; before != list->len;) {
+        const char *served = NULL;
+        before = list->len;
+        JP_EACH (metric, report->metrics) {
+            if (!jp_metric_is_requested(metric) || isnan(jp_shown_job_value(metric)) ||
+                is_preamble(metric) || g_strcmp0(served, metric->group) == 0 ||
+                g_ptr_array_find(list, metric, NULL))
+                continue;
+            g_ptr_array_add(list, metric);
+            served = metric->group;
+        }
+    }
+}
+
+GPtrArray *jp_main_metrics(const struct jp_report *report)
+{
+    GPtrArray *list = g_ptr_array_new();
+    add_requested(list, report);
+    for (size_t q = 0; q < G_N_ELEMENTS(main_quantities); q++) {
+        struct jp_terms terms = jp_quantity_terms(report, main_quantities[q].quantity);
+        for (size_t i = 0; i < terms.count; i++) {
+            const struct jp_metric_row *metric = &report->metrics.row[terms.term[i].metric];
+            if (metric->job != 0 || !main_quantities[q].unless_zero)
+                add_once(list, metric);
+        }
+    }
+    return list;
+}
+
+const char *jp_metric_label(const struct jp_report *report, const struct jp_metric_row *metric)
+{
+    if (jp_metric_is_requested(metric))
+        return metric->name;
+    /* Backwards, so that a precision is not named after the sum that it is part of. */
+    for (int quantity = JP_QUANTITIES - 1; quantity >= 0; quantity--)
+        if (is_term(report, metric, (enum jp_quantity)quantity))
+            return jp_quantity_label((enum jp_quantity)quantity);
+    return metric->name;
+}
+
+struct jp_phrase jp_metric_worst(const struct jp_report *report, const struct jp_metric_row *metric)
+{
+    if (metric->min_node < 0 || !(metric->min < metric->max))
+        return jp_phrase("%s", "");
+    bool high = metric->max - metric->mean >= metric->mean - metric->min;
+    for (size_t q = 0; q < G_N_ELEMENTS(main_quantities); q++)
+        if (is_term(report, metric, main_quantities[q].quantity))
+            high = main_quantities[q].high_is_worst || g_ascii_strcasecmp(metric->name, "cpi") == 0;
+    struct jp_phrase place =
+        high ? jp_place(report, metric->scope, metric->max_node, metric->max_id)
+             : jp_place(report, metric->scope, metric->min_node, metric->min_id);
+    return jp_phrase("%s %s", high ? "max" : "min", place.text);
+}
+
+const struct jp_timeline_row *jp_job_timeline(const struct jp_report *report,
+                                              const struct jp_metric_row *metric)
+{
+    JP_EACH (row, report->timelines[JP_SCOPE_JOB])
+        if (&report->metrics.row[row->metric] == metric)
+            return row;
+    return NULL;
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const struct jp_function_row *const *x = a, *const *y = b;
+    return ((*x)->time_s < (*y)->time_s) - ((*x)->time_s > (*y)->time_s);
+}
+
+GPtrArray *jp_top_functions(const struct jp_report *report)
+{
+    GPtrArray *list = g_ptr_array_new();
+    JP_EACH (function, report->functions)
+        if (function->count > 0 || function->time_s > 0)
+            g_ptr_array_add(list, function);
+    g_ptr_array_sort(list, by_time);
+    return list;
+}
+
+static void free_gap(void *data)
+{
+    struct jp_gap *gap = data;
+    g_ptr_array_unref(gap->names);
+    g_free(gap);
+}
+
+static struct jp_gap *find_gap(GPtrArray *gaps, const char *reason)
+{
+    for (guint i = 0; i < gaps->len; i++) {
+        struct jp_gap *gap = gaps->pdata[i];
+        if (strcmp(gap->reason, reason) == 0)
+            return gap;
+    }
+    return NULL;
+}
+
+static void add_gap(GPtrArray *gaps, const char *name, const char *reason)
+{
+    struct jp_gap *gap = find_gap(gaps, reason);
+    if (!gap) {
+        gap = g_new(struct jp_gap, 1);
+        *gap = (struct jp_gap){reason, g_ptr_array_new()};
+        g_ptr_array_add(gaps, gap);
+    }
+    if (!g_ptr_array_find_with_equal_func(gap->names, name, g_str_equal, NULL))
+        g_ptr_array_add(gap->names, (void *)name);
+}
+
+static bool is_explained(GPtrArray *gaps, const char *reason)
+{
+    for (guint i = 0; i < gaps->len; i++)
+        if (strstr(((struct jp_gap *)gaps->pdata[i])->reason, reason))
+            return true;
+    return false;
+}
+
+GPtrArray *jp_gaps(const struct jp_report *report)
+{
+    GPtrArray *gaps = g_ptr_array_new_with_free_func(free_gap);
+    for (int requested = 1; requested >= 0; requested--)
+        JP_EACH (metric, report->metrics)
+            if (jp_metric_is_requested(metric) == requested && isnan(jp_shown_job_value(metric)))
+                add_gap(gaps, metric->name, metric->unavailable);
+    JP_EACH (note, report->notes)
+        if (note->failure && !is_explained(gaps, note->text))
+            add_gap(gaps, note->topic, note->text);
+    return gaps;
+}
+
+struct jp_phrase jp_job_size(const struct jp_job_row *job)
+{
+    return jp_phrase("%s on %s", jp_plural(job->ranks, "rank").text,
+                     jp_plural(job->nodes, "node").text);
+}
+
+struct jp_phrase jp_date(double unix_time)
+{
+    struct jp_phrase date = {"-"};
+    struct tm parts;
+    if (unix_time > 0 && unix_time < 1e11 && localtime_r(&(time_t){(time_t)unix_time}, &parts))
+        strftime(date.text, sizeof date.text, "%Y-%m-%d %H:%M", &parts);
+    return date;
+}
+
+struct jp_phrase jp_own_cost(const struct jp_job_row *job)
+{
+    return jp_phrase("%s per rank; %s of CPU and %s per node", jp_duration(job->overhead_s).text,
+                     jp_duration(job->agent_cpu_s).text, jp_bytes(job->agent_rss_bytes).text);
+}
