@@ -1,0 +1,71 @@
+#include "common/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *jp_output_path(const char *output, const char *program, const char *run)
+{
+    g_autofree char *cwd = g_get_current_dir();
+    if (!output || !*output)
+        output = cwd;
+    /* Not canonicalised: ".." after a link must mean what it means to the kernel. */
+    g_autofree char *path =
+        g_path_is_absolute(output) ? g_strdup(output) : g_build_filename(cwd, output, NULL);
+    if (!g_str_has_suffix(path, "/") && !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return g_steal_pointer(&path);
+    g_autofree char *name = g_strdup_printf("jobprof-%.100s-%s.h5", program, run);
+    g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.", '_');
+    return g_build_filename(path, name, NULL);
+}
+
+char **jp_refuges(void)
+{
+    char **folders = g_new0(char *, 4);
+    folders[0] = g_build_filename(g_get_home_dir(), "jobprof-reports", NULL);
+    folders[1] = g_strdup_printf("%s/jobprof-reports-%u", g_get_tmp_dir(), getuid());
+    folders[2] = g_strdup_printf("/var/tmp/jobprof-reports-%u", getuid());
+    return folders;
+}
+
+int jp_private_folder(const char *path, struct jp_error *err)
+{
+    bool created = mkdir(path, 0700) == 0;
+    if (!created && errno != EEXIST)
+        return jp_fail(err, "create '%s': %s", path, strerror(errno));
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return jp_fail(err, "open '%s': %s", path, strerror(errno));
+    /* Some file systems show other owners or modes than they were given. */
+    struct stat info;
+    if (created || (fstat(fd, &info) == 0 && info.st_uid == geteuid() && !(info.st_mode & 022)))
+        return fd;
+    close(fd);
+    return jp_fail(err, "'%s' belongs to another user, or others can write to it", path);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *jp_parts_list(const char *folder, const char *run)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *prefix = run ? g_strconcat(run, "+", NULL) : g_strdup("");
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));)
+        if (g_str_has_prefix(name, prefix))
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, by_name);
+    return names;
+}
+
+double jp_journal_period(double age)
+{
+    /* A job that is killed outright loses at most its last second, or its last 2 %. */
+    return fmax(0.8, 0.018 * age);
+}

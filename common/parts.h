@@ -1,0 +1,42 @@
+/* parts.h - where a run's files go: the report's name, and the folder `<report>.parts`.
+ *
+ * The folder may hold several runs. Each file's name starts with "<run id>+":
+ *
+ *     <run>+<first rank>+<host>.running   a node's journal; the rank has eight digits
+ *     <run>+<first rank>+<host>.final     the same, once all of the node's ranks have ended
+ *     <run>+gathered                      the journals that rank 0 received, one after another
+ *     <run>+uneven                        empty: some rank is known not to be profiled
+ *     <run>+writing                       empty: an agent has taken on writing the report
+ */
+#ifndef JP_PARTS_H
+#define JP_PARTS_H
+
+#include "common/error.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define JP_PARTS ".parts"
+#define JP_PART_RUNNING ".running"
+#define JP_PART_FINAL ".final"
+#define JP_PART_GATHERED "+gathered"
+#define JP_PART_UNEVEN "+uneven"
+#define JP_PART_WRITING "+writing"
+
+/* The absolute path of a run's report, for a JOBPROF_OUTPUT that may be NULL or a folder. */
+char *jp_output_path(const char *output, const char *program, const char *run);
+
+/* The folders, in order of preference, that take results which cannot go where they should. */
+char **jp_refuges(void);
+
+/* Opens the folder `path`, which it creates if need be, and returns its descriptor. Fails if it
+ * is a link or another user could have put files into it. */
+int jp_private_folder(const char *path, struct jp_error *err);
+
+/* The sorted names of `run`'s files in `folder`; of all files if `run` is NULL. */
+GPtrArray *jp_parts_list(const char *folder, const char *run);
+
+/* The longest that an agent leaves its journal unchanged when the job is `age` seconds old. */
+double jp_journal_period(double age);
+
+#endif
