@@ -16,4 +16,11 @@ struct jp_cpu {
 /* Reads /proc/cpuinfo and sysfs. What it cannot learn stays empty. */
 void jp_cpu_identify(struct jp_cpu *cpu);
 
+/* The part of that which comes from the text of /proc/cpuinfo: all but `smt`. */
+void jp_cpu_parse(struct jp_cpu *cpu, const char *cpuinfo);
+
+/* The folders of built-in groups that suit `cpu`, from specific to general, ending with NULL. */
+enum { JP_CPU_FOLDERS = 5 };
+void jp_cpu_folders(const struct jp_cpu *cpu, const char *folders[JP_CPU_FOLDERS]);
+
 #endif

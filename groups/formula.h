@@ -24,7 +24,7 @@ enum jp_variable {
 struct jp_formula;
 
 /* Returns NULL and fills `err` if `text` is malformed or uses a name that is not defined. Of
- * equal names, the last one counts. */
+ * equal names, the last one counts; a NULL name only holds its position. */
 struct jp_formula *jp_formula_parse(const char *text, enum jp_dialect dialect,
                                     const char *const *names, size_t count, struct jp_error *err);
 

@@ -28,6 +28,9 @@ struct jp_metric {
     bool publish;
     bool invalid_to_zero;
     bool averaged; /* a temperature or a frequency: the mean over units, not their sum */
+    bool faulty;   /* broken by a mistake in its file, not by what the processor lacks */
+    char *written; /* the name as written, by which global metrics read it; may be NULL */
+    enum jp_dialect dialect;
 };
 
 struct jp_set {
@@ -38,6 +41,7 @@ struct jp_set {
 
 struct jp_plan_file {
     char *path, *text;
+    char *description; /* one line; NULL if there is none. It does not travel in the journal. */
 };
 
 struct jp_plan {
@@ -56,11 +60,22 @@ struct jp_plan {
 struct jp_plan *jp_plan_load(const char *groups, const char *config, const struct jp_cpu *cpu,
                              struct jp_error *err);
 
-/* The journal's form, which is part of its format. Reading does not trust its input. */
+/* The journal's form, which is part of its format. Reading does not trust its input.
+ *
+ *   { "sets":    [ { "group": TEXT, "events": [ [COUNTER, NAME], ... ], "metrics": [METRIC, ...] }
+ * ], "globals": [ METRIC, ... ], "files":   [ { "path": TEXT, "text": TEXT } ], "notes":   [ TEXT,
+ * ... ] }
+ *
+ * A METRIC has the texts "group", "name", "unit" and "formula". It may have the texts "broken" and
+ * "written" (by default its name), and the flags "calc" (the formula's dialect), "publish",
+ * "invalid_to_zero", "averaged" and "faulty", which are false if left out. A global formula names
+ * the set metrics of its own group by "written". Readers ignore keys that they do not know. */
 json_t *jp_plan_to_json(const struct jp_plan *plan);
 struct jp_plan *jp_plan_from_json(const json_t *json, struct jp_error *err);
 
 /* Accepts NULL. */
 void jp_plan_free(struct jp_plan *plan);
+typedef struct jp_plan jp_plan;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(jp_plan, jp_plan_free)
 
 #endif
