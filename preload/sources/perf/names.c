@@ -1,0 +1,89 @@
+/* names.c - the selector that LIKWID's name of a hardware event stands for. */
+#include "preload/sources/perf/names.h"
+
+#include "preload/sources/perf/exceptions.h"
+
+#include <glib.h>
+#include <perfmon/pfmlib.h>
+#include <string.h>
+
+/* The bits of an x86 selector that the kernel sets itself: user, kernel, interrupt, enable. */
+#define KERNELS_BITS UINT64_C(0x530000)
+
+/* How libpfm4 begins the names of a unit's events. */
+static const struct {
+    const char *unit, *prefix;
+} prefixes[] = {
+    {"PMC", ""},
+    {"MBOX", "UNC_M_"},
+    {"CBOX", "UNC_C_"},
+    {"BBOX", "UNC_H_"},
+};
+
+/* Accepts only events of the kind of PMU that is asked for, since libpfm4 searches all. */
+static bool ask_libpfm(const char *spelling, bool of_cores, struct jp_perf_selector *selector)
+{
+    uint64_t codes[8] = {0};
+    pfm_pmu_encode_arg_t code = {.codes = codes, .count = G_N_ELEMENTS(codes), .size = sizeof code};
+    pfm_event_info_t event = {.size = sizeof event};
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+    if (pfm_get_os_event_encoding(spelling, PFM_PLM3, PFM_OS_NONE, &code) != PFM_SUCCESS ||
+        pfm_get_event_info(code.idx, PFM_OS_NONE, &event) != PFM_SUCCESS ||
+        pfm_get_pmu_info(event.pmu, &pmu) != PFM_SUCCESS ||
+        pmu.type != (of_cores ? PFM_PMU_TYPE_CORE : PFM_PMU_TYPE_UNCORE))
+        return false;
+
+    /* On Arm, the mode bits lie above the event's number. */
+    bool arm = g_str_has_prefix(pmu.name, "arm_");
+    selector->config = arm ? codes[0] & 0xffff : codes[0];
+#if defined(__x86_64__)
+    if (of_cores)
+        selector->config &= ~KERNELS_BITS;
+#endif
+    selector->filter = codes[1] | codes[2] << 32;
+    return true;
+}
+
+/* LIKWID joins event and unit mask with the underscore that both contain, so try each. */
+static bool find_in_libpfm(const char *prefix, const char *name, struct jp_perf_selector *selector)
+{
+    g_autofree char *spelling = g_strconcat(prefix, name, NULL);
+    if (ask_libpfm(spelling, !*prefix, selector))
+        return true;
+    for (char *at = spelling + strlen(spelling) - 1; at > spelling + strlen(prefix); at--) {
+        if (*at != '_')
+            continue;
+        *at = ':';
+        if (ask_libpfm(spelling, !*prefix, selector))
+            return true;
+        *at = '_';
+    }
+    return false;
+}
+
+int jp_perf_look_up(const struct jp_cpu *cpu, const char *unit, const char *name,
+                    struct jp_perf_selector *selector, struct jp_error *err)
+{
+    const struct jp_perf_exception *exception = jp_perf_find_exception(cpu->likwid, unit, name);
+    if (exception && exception->config == JP_PERF_DISPUTED)
+        return jp_fail(err, "LIKWID and libpfm4 mean different events by '%s'", name);
+    if (exception) {
+        *selector = (struct jp_perf_selector){exception->config, exception->filter};
+        return 0;
+    }
+
+    /* libpfm4's own syntax could change the mode or the PMU behind the report's back. */
+    if (!*name || strpbrk(name, ":.,="))
+        return jp_fail(err, "'%s' is not an event's name as LIKWID spells them", name);
+    int status = pfm_initialize();
+    if (status != PFM_SUCCESS)
+        return jp_fail(err, "libpfm4 does not start: %s", pfm_strerror(status));
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_equal(unit, prefixes[i].unit) &&
+            find_in_libpfm(prefixes[i].prefix, name, selector))
+            return 0;
+    return jp_fail(err,
+                   "libpfm4 knows no event '%s' on this processor (a newer libpfm4, or LIKWID, "
+                   "may)",
+                   name);
+}
