@@ -3,6 +3,7 @@
 #include "tools/export/buckets.h"
 #include "tools/export/formats.h"
 #include "tools/export/stream.h"
+#include "tools/format.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -300,8 +301,7 @@ static void write_value(struct jp_stream *json, const struct jp_report *report, 
         INTEGER(value, id);
     jp_stream_number(json, "value", jp_shown_value(metric, value->value));
     FLAG(value, shared);
-    if (metric->kind == JP_KIND_GAUGE || metric->kind == JP_KIND_PEAK ||
-        metric->kind == JP_KIND_RATE) {
+    if (jp_has_extremes(metric)) {
         NUMBER(value, min);
         NUMBER(value, max);
     }
@@ -335,10 +335,9 @@ static int write_metric(struct jp_stream *json, const struct jp_report *report, 
     OPTIONAL(metric, unavailable);
     NUMBER(metric, coverage);
     FLAG(metric, shared);
-    JP_EACH (line, report->timelines[JP_SCOPE_JOB]) {
-        if ((size_t)line->metric == index)
-            write_timeline(json, report, line);
-    }
+    const struct jp_timeline_row *line = jp_job_timeline(report, metric);
+    if (line)
+        write_timeline(json, report, line);
     jp_stream_open(json, "values", '[');
     for (enum jp_scope scope = 0; scope < JP_SCOPE_JOB; scope++) {
         g_autoptr(GArray) values = jp_buckets_take(buckets, value_key(index, scope), err);
@@ -366,9 +365,11 @@ static int write_metrics(struct jp_stream *json, struct jp_report *report, struc
     return 0;
 }
 
-int jp_export_json(struct jp_report *report, FILE *out, struct jp_error *err)
+int jp_export_json(struct jp_report *report, const struct jp_export_options *options,
+                   FILE *const *out, struct jp_error *err)
 {
-    struct jp_stream json = {.out = out, .line_depth = 2};
+    (void)options;
+    struct jp_stream json = {.out = *out, .line_depth = 2};
     jp_stream_open(&json, NULL, '{');
     write_job(&json, report->job);
     write_findings(&json, report);
