@@ -14,6 +14,10 @@ typedef intptr_t jp_word;
 struct jp_abi {
     jp_word comm_world, comm_self, byte, integer, sum, errors_return;
     int any_source;
+
+    enum { JP_ABI_OPEN_MPI, JP_ABI_MPICH, JP_ABI_STANDARD } kind;
+    jp_word comm_null, datatype_null, in_place;
+    int proc_null, root, combiner_named, graph, cart, dist_graph;
 };
 
 /* NULL under an MPI that we do not know. Works before MPI_Init. */
@@ -21,5 +25,8 @@ const struct jp_abi *jp_mpi_abi(void);
 
 /* The next definition of `name` after ours, also in an MPI opened with RTLD_LOCAL; or NULL. */
 void *jp_mpi_next(const char *name);
+
+/* The MPI's variable of that name, or the program's copy of it if it has one; or NULL. */
+void *jp_mpi_variable(const char *name);
 
 #endif

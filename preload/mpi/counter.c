@@ -1,0 +1,268 @@
+#include "preload/mpi/counter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    /* A hot function times one call in this many, on average. */
+    STRIDE = 16,
+    POLL_STRIDE = 64,
+    /* How many timed calls a function can save up for. */
+    BURST = 16384,
+    /* A long call among short ones is likely to recur, and is best measured by timing them all.
+     * So each of its ticks counts this many times towards paying for timed calls, which lets
+     * them cost about half of what the long calls take. */
+    LONG_CALL_WORTH = 160,
+};
+
+/* What a thread owns, and hands on when it ends. Never freed. */
+struct place {
+    struct place *next;
+    bool taken;
+    uint16_t index; /* JP_TALLY_THREADS if the tally had no room */
+    struct jp_thread unlisted;
+    struct jp_row *rows[JP_FUNCTIONS];
+};
+
+__thread struct jp_counter jp_counter;
+static __thread uint32_t random_state __attribute__((tls_model("initial-exec")));
+
+static struct jp_tally *tally;
+static bool counting;
+static enum jp_ticker ticker;
+static struct place *places;
+static pthread_key_t place_key;
+static bool have_place_key;
+
+static enum jp_ticker choose_ticker(void)
+{
+#if defined(__x86_64__)
+    /* Linux takes the TSC off this list when it finds that it drifts, stops or differs by CPU. */
+    char names[256] = "";
+    int fd = open("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                  O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return JP_TICKER_MONOTONIC;
+    ssize_t length = read(fd, names, sizeof names - 1);
+    close(fd);
+    bool listed = length > 0 && (strncmp(names, "tsc ", 4) == 0 || strstr(names, " tsc "));
+    return listed ? JP_TICKER_COUNTER : JP_TICKER_MONOTONIC;
+#elif defined(__aarch64__)
+    return JP_TICKER_COUNTER;
+#else
+    return JP_TICKER_MONOTONIC;
+#endif
+}
+
+static void leave_place(void *data)
+{
+    struct place *place = data;
+    jp_counter.thread = NULL;
+    __atomic_store_n(&place->taken, false, __ATOMIC_RELEASE);
+}
+
+void jp_counter_start(struct jp_tally *shared)
+{
+    int saved_errno = errno;
+    tally = shared;
+    ticker = choose_ticker();
+    tally->origin = jp_moment_now(ticker);
+    tally->address = (uintptr_t)tally;
+    __atomic_store_n(&tally->ticker, ticker, __ATOMIC_RELEASE);
+    have_place_key = pthread_key_create(&place_key, leave_place) == 0;
+    /* A forked child would write to its parent's rows. */
+    pthread_atfork(NULL, NULL, jp_counter_stop);
+    __atomic_store_n(&counting, true, __ATOMIC_RELEASE);
+    errno = saved_errno;
+}
+
+void jp_counter_stop(void)
+{
+    JP_SET(counting, false);
+    jp_counter.thread = NULL;
+}
+
+static struct place *take_place(void)
+{
+    struct place *place = __atomic_load_n(&places, __ATOMIC_ACQUIRE);
+    for (; place; place = place->next)
+        if (!JP_GET(place->taken) && !__atomic_exchange_n(&place->taken, true, __ATOMIC_ACQUIRE))
+            return place;
+
+    place = aligned_alloc(_Alignof(struct place), sizeof *place);
+    if (!place)
+        return NULL;
+    uint32_t index = __atomic_fetch_add(&tally->threads_used, 1, __ATOMIC_RELAXED);
+    *place = (struct place){.next = JP_GET(places),
+                            .taken = true,
+                            .index = index < JP_TALLY_THREADS ? (uint16_t)index : JP_TALLY_THREADS};
+    while (!__atomic_compare_exchange_n(&places, &place->next, place, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
+    return place;
+}
+
+struct jp_thread *jp_counter_thread(void)
+{
+    if (!__atomic_load_n(&counting, __ATOMIC_ACQUIRE))
+        return NULL;
+    if (JP_LIKELY(jp_counter.thread))
+        return jp_counter.thread;
+
+    int saved_errno = errno;
+    struct place *place = take_place();
+    if (place) {
+        if (have_place_key)
+            pthread_setspecific(place_key, place);
+        random_state = (uint32_t)jp_ticks(ticker);
+        jp_counter.rows = place->rows;
+        jp_counter.thread =
+            place->index < JP_TALLY_THREADS ? &tally->threads[place->index] : &place->unlisted;
+    }
+    errno = saved_errno;
+    return jp_counter.thread;
+}
+
+static struct jp_row *add_row(unsigned function)
+{
+    uint16_t thread =
+        ((struct place *)((char *)jp_counter.rows - offsetof(struct place, rows)))->index;
+    uint32_t index = JP_TALLY_ROWS;
+    if (thread < JP_TALLY_THREADS)
+        index = __atomic_fetch_add(&tally->rows_used, 1, __ATOMIC_RELAXED);
+    bool own = index < JP_TALLY_ROWS;
+    struct jp_row *row = own ? &tally->rows[index] : &tally->shared_rows[function];
+    JP_SET(row->function, (uint16_t)function);
+    JP_SET(row->thread, own ? thread : (uint16_t)JP_TALLY_THREADS);
+    if (!own)
+        JP_SET(tally->crowded, 1);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return jp_counter.rows[function] = row;
+}
+
+static void join_stretch(int64_t now)
+{
+    uint64_t old = JP_GET(tally->stretch), joined;
+    do
+        joined = (old & JP_STRETCH_THREADS ? old : (uint64_t)now << JP_STRETCH_BITS) + 1;
+    while (!__atomic_compare_exchange_n(&tally->stretch, &old, joined, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED));
+}
+
+static void leave_stretch(int64_t now)
+{
+    uint64_t old = __atomic_fetch_sub(&tally->stretch, 1, __ATOMIC_RELAXED);
+    if ((old & JP_STRETCH_THREADS) == 1)
+        __atomic_fetch_add(&tally->covered_ticks, jp_stretch_ticks(old, now), __ATOMIC_RELEASE);
+}
+
+void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t frame)
+{
+    struct jp_thread *thread = jp_counter.thread;
+    if (JP_UNLIKELY(thread->since)) {
+        /* The last call never returned, so its length is not known. */
+        leave_stretch(thread->since);
+        JP_SET(thread->since, 0);
+    }
+    struct jp_row *row = jp_counter.rows[function];
+    if (JP_UNLIKELY(!row))
+        row = add_row(function);
+    timing->row = row;
+    if (JP_GET(row->window)) {
+        jp_counter_enter_untimed(thread, row, frame);
+        timing->before = jp_ticks(ticker);
+        timing->start = jp_ticks(ticker);
+        return;
+    }
+    timing->start = jp_ticks(ticker);
+    __atomic_fetch_add(&row->count, 1, __ATOMIC_RELAXED);
+    thread->frame = frame;
+    JP_SET(thread->since, timing->start);
+    __atomic_store_n(&thread->current, row, __ATOMIC_RELEASE);
+    join_stretch(timing->start);
+}
+
+static bool is_poll(const struct jp_row *row)
+{
+    return jp_function_family(row->function) == JP_FAMILY_POLL;
+}
+
+static void pay_for_timing(struct jp_row *row, int64_t long_call_ticks)
+{
+    row->paid_until -= long_call_ticks * LONG_CALL_WORTH;
+}
+
+void jp_counter_answer(struct jp_thread *thread, struct jp_row *row)
+{
+    int64_t now = jp_ticks(ticker), cap = JP_GET(tally->cap);
+    /* The agent's look stands for many calls like this one. */
+    if (now - JP_GET(thread->question) > cap / 2 && !is_poll(row))
+        pay_for_timing(row, cap * STRIDE);
+    JP_SET(thread->question, 0);
+    JP_SET(thread->answer, now);
+    __atomic_store_n(&thread->answer_for, jp_call_identity(row), __ATOMIC_RELEASE);
+}
+
+/* Decides whether the next call is timed, or is the first of a window that ends in a sample. */
+static void plan(struct jp_row *row, int64_t now, uint32_t stride)
+{
+    /* Until the agent names a price, the bucket runs on a guess that suits most clocks. */
+    int64_t price = JP_GET(tally->price);
+    if (!price)
+        price = 10000;
+    if (row->paid_until <= now) {
+        int64_t full = now - BURST * price;
+        row->paid_until = (row->paid_until > full ? row->paid_until : full) + price;
+        row->window = 0;
+    } else if (now < __atomic_load_n(&tally->watched_until, __ATOMIC_ACQUIRE)) {
+        /* A random length keeps the samples out of step with the application's loops. */
+        random_state = random_state * 1664525 + 1013904223;
+        uint32_t untimed = (random_state >> 16) * (2 * stride - 1) >> 16;
+        row->window = untimed + 1;
+        row->due = row->count + untimed;
+    } else {
+        JP_SET(tally->hot, 1);
+        row->window = 0;
+    }
+}
+
+struct jp_row *jp_counter_leave(const struct jp_timing *timing)
+{
+    int64_t now = jp_ticks(ticker), ticks = now - timing->start;
+    struct jp_thread *thread = jp_counter.thread;
+    struct jp_row *row = timing->row;
+    if (JP_UNLIKELY(!thread))
+        return NULL; /* the call forked, or finalized MPI from a callback */
+
+    if (!thread->since) {
+        jp_counter_leave_untimed(thread, row);
+        /* A coarse clock gives negative samples too, which keep the sum unbiased. */
+        int64_t cap = JP_GET(tally->cap), reading = timing->start - timing->before;
+        ticks = (ticks < cap ? ticks : cap) - (reading < cap / 32 ? reading : 0);
+        JP_SET(row->sampled_ticks, row->sampled_ticks + ticks * row->window);
+        JP_SET(row->timings, row->timings + 1);
+    } else {
+        /* The agent must never see a call both in progress and in the totals. */
+        JP_SET(thread->current, NULL);
+        JP_SET(thread->since, 0);
+        leave_stretch(now);
+        ticks = ticks > 0 ? ticks : 0;
+        if (JP_UNLIKELY(row->thread == JP_TALLY_THREADS)) {
+            __atomic_fetch_add(&row->timed_ticks, ticks, __ATOMIC_RELEASE);
+            __atomic_fetch_add(&row->timings, 1, __ATOMIC_RELAXED);
+            return row;
+        }
+        __atomic_store_n(&row->timed_ticks, row->timed_ticks + ticks, __ATOMIC_RELEASE);
+        JP_SET(row->timings, row->timings + 1);
+    }
+    JP_SET(thread->last_timing, now);
+    bool poll = is_poll(row);
+    if (!poll && ticks > JP_GET(tally->price) && JP_GET(tally->price))
+        pay_for_timing(row, ticks);
+    plan(row, now, poll ? POLL_STRIDE : STRIDE);
+    return row;
+}

@@ -1,0 +1,93 @@
+/* counter.h - the calling thread's place in the tally, and the counting and timing of its calls.
+ *
+ * A thread writes only its own rows, so a call takes no lock. Nothing here fails or changes errno.
+ */
+#ifndef JP_COUNTER_H
+#define JP_COUNTER_H
+
+#include "common/tally.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define JP_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define JP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+struct jp_counter {
+    struct jp_thread *thread; /* NULL until the thread's first counted call */
+    struct jp_row **rows;     /* by function; NULL until its first call */
+};
+
+extern __thread struct jp_counter jp_counter
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Counts into `tally` from now on. It must stay mapped for as long as the process lives. */
+void jp_counter_start(struct jp_tally *tally);
+void jp_counter_stop(void);
+
+/* Whether a call at `frame` is made from inside the thread's current call. One that is no deeper
+ * on the stack shows that an exception or a longjmp() has left the current call. */
+static inline bool jp_counter_nested(const struct jp_thread *thread, uintptr_t frame)
+{
+    return thread->current && frame < thread->frame;
+}
+
+/* The row of `function` if its next call needs no clock; otherwise NULL. */
+static inline struct jp_row *jp_counter_untimed_row(const struct jp_thread *thread,
+                                                    unsigned function)
+{
+    if (JP_UNLIKELY(!thread || thread->current))
+        return NULL;
+    struct jp_row *row = jp_counter.rows[function];
+    return JP_LIKELY(row && row->count < row->due) ? row : NULL;
+}
+
+static inline void jp_counter_enter_untimed(struct jp_thread *thread, struct jp_row *row,
+                                            uintptr_t frame)
+{
+    JP_SET(row->count, row->count + 1);
+    thread->frame = frame;
+    JP_SET(thread->current, row);
+}
+
+void jp_counter_answer(struct jp_thread *thread, struct jp_row *row);
+
+static inline void jp_counter_leave_untimed(struct jp_thread *thread, struct jp_row *row)
+{
+    if (JP_UNLIKELY(JP_GET(thread->question)))
+        jp_counter_answer(thread, row);
+    JP_SET(thread->current, NULL);
+}
+
+/* The thread's place, which it takes on first use; NULL while nothing is being counted. */
+struct jp_thread *jp_counter_thread(void);
+
+/* The way of every call that is not nested and has no untimed row. */
+struct jp_timing {
+    struct jp_row *row;
+    int64_t before, start; /* two readings in a row give the cost of one */
+};
+
+void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t frame);
+/* Returns the call's row, or NULL if counting has stopped since. */
+struct jp_row *jp_counter_leave(const struct jp_timing *timing);
+
+static inline unsigned jp_size_bin(uint64_t bytes)
+{
+    unsigned bin = bytes ? 64 - (unsigned)__builtin_clzll(bytes) : 0;
+    return bin < JP_SIZE_BINS ? bin : JP_SIZE_BINS - 1;
+}
+
+static inline void jp_counter_add_bytes(struct jp_row *row, uint64_t bytes)
+{
+    uint64_t *bin = &row->sizes[jp_size_bin(bytes)];
+    if (JP_LIKELY(row->thread < JP_TALLY_THREADS)) {
+        JP_SET(row->bytes, row->bytes + bytes);
+        JP_SET(*bin, *bin + 1);
+    } else {
+        __atomic_fetch_add(&row->bytes, bytes, __ATOMIC_RELAXED);
+        __atomic_fetch_add(bin, 1, __ATOMIC_RELAXED);
+    }
+}
+
+#endif
