@@ -33,6 +33,7 @@ struct jp_where {
     /* A running total starts again from 0 at this value. If it is 0, a total that has fallen
      * was reset, and has counted its new value since. */
     long double wrap;
+    bool restarted; /* the source knows that the total began at 0 after its last round */
 };
 
 #define JP_WHOLE_NODE ((struct jp_where){.scope = JP_SCOPE_NODE})

@@ -1,6 +1,11 @@
 /* collector.c - the life cycle and the options of every node collector. */
 #include "preload/sources/collectors/collector.h"
 
+#include "common/clock.h"
+#include "common/settings.h"
+
+#include <math.h>
+
 static bool is_list_of_strings(const json_t *value)
 {
     for (size_t i = 0; i < json_array_size(value); i++)
@@ -58,6 +63,12 @@ int jp_collector_open(const struct jp_collector_type *type, void **state,
                                   .files = jp_files_new(context->sysroot),
                                   .configured = context->options != NULL};
     self->excluded = jp_option(self, "exclude_metrics");
+    self->totals = jp_option_flag(self, "send_abs_values", true);
+    self->rates = jp_option_flag(self, "send_derived_values", false);
+    struct jp_settings settings;
+    jp_settings_read(&settings, err); /* the agent reports a bad one */
+    self->paced = !self->configured && settings.interval_s == 0;
+    self->last_rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (check_options(self, err) < 0 ||
         (type->needs && !jp_files_text(self->files, type->needs, err)) ||
         (type->start && type->start(self, err) < 0)) {
@@ -68,15 +79,40 @@ int jp_collector_open(const struct jp_collector_type *type, void **state,
     return 0;
 }
 
+/* A file that is cheap on a laptop can take milliseconds on a large node. Such a collector is held
+ * to 0.02 % of a core, but only once a short job has had its timeline. */
+double jp_collector_pause(double age_s, double cost_s)
+{
+    return age_s < 30 ? 0 : fmin(cost_s / 0.0002, 60);
+}
+
+static bool rests(const struct jp_collector *self, double now)
+{
+    return self->paced && !self->context->last && self->context->due &&
+           now - self->last_read < jp_collector_pause(now - self->first_read, self->least_cost_s);
+}
+
 int jp_collector_read(void *state, struct jp_sample *sample, struct jp_error *err)
 {
     struct jp_collector *self = state;
+    double now = jp_now();
+    if (rests(self, now))
+        return 0;
+    double before = jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
     self->sample = sample;
-    if (self->type->read(self, err) < 0)
+    int status = self->type->read(self, err);
+    if (status == JP_COLLECTOR_GIVES_UP)
+        return -1;
+    if (status < 0)
         jp_sample_note(sample, "%s: %s",
-                       self->context->last ? "the end of the job is not covered"
-                                           : "a reading was skipped",
+                       self->context->last ? "the last reading failed" : "a reading failed",
                        err->text);
+    double cost = jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+    if (self->last_read == 0)
+        self->first_read = now;
+    if (self->last_read == 0 || cost < self->least_cost_s)
+        self->least_cost_s = cost;
+    self->last_read = now;
     return 0;
 }
 
@@ -85,6 +121,7 @@ void jp_collector_close(void *state)
     struct jp_collector *self = state;
     if (self->type->stop)
         self->type->stop(self);
+    g_hash_table_unref(self->last_rows);
     jp_files_free(self->files);
     g_free(self);
 }
@@ -131,4 +168,46 @@ void jp_collector_missing(struct jp_collector *self, const struct jp_offer *offe
 {
     if (jp_collector_wants(self, offer))
         jp_sample_missing(self->sample, &offer->measure, "%s", reason);
+}
+
+bool jp_collector_wants_flow(const struct jp_collector *self, const struct jp_flow *flow)
+{
+    return (self->totals && jp_collector_wants(self, &flow->total)) ||
+           (self->rates && jp_collector_wants(self, &flow->rate));
+}
+
+void jp_collector_put_flow(struct jp_collector *self, const struct jp_flow *flow,
+                           struct jp_where where, long double value)
+{
+    if (self->totals)
+        jp_collector_put(self, &flow->total, where, value);
+    if (self->rates)
+        jp_collector_put(self, &flow->rate, where, value);
+}
+
+bool jp_collector_wraps(struct jp_collector *self, const char *device, const uint64_t *row,
+                        size_t count, long double *wraps)
+{
+    uint64_t *last = g_hash_table_lookup(self->last_rows, device);
+    if (!last) {
+        last = g_new0(uint64_t, count);
+        g_hash_table_insert(self->last_rows, g_strdup(device), last);
+    }
+    bool reset = false;
+    for (size_t i = 0; i < count; i++) {
+        wraps[i] = row[i] >= last[i] ? 0 : last[i] <= UINT32_MAX ? 0x1p32L : 0x1p64L;
+        reset |= (long double)last[i] < wraps[i] / 2;
+        last[i] = row[i];
+    }
+    return reset;
+}
+
+char *jp_collector_next_cpu(const struct jp_collector *self, char **text, int *cpu)
+{
+    for (char *line; (line = jp_next_line(text));) {
+        *cpu = jp_numbered(jp_next_word(&line), "cpu");
+        if (jp_cpus_has(&self->context->placement->cpus, *cpu))
+            return line;
+    }
+    return NULL;
 }

@@ -25,7 +25,14 @@ struct jp_collector {
     struct jp_files *files; /* below the sysroot */
     const json_t *excluded; /* the option exclude_metrics */
     bool configured;        /* if not, it reports only its main metrics */
+    bool totals, rates;     /* the options send_abs_values and send_derived_values */
+    GHashTable *last_rows;  /* for jp_collector_wraps */
+    /* For jp_collector_pause. */
+    bool paced;
+    double first_read, last_read, least_cost_s;
 };
+
+enum { JP_COLLECTOR_GIVES_UP = -2 };
 
 struct jp_collector_type {
     const struct jp_option *options; /* besides exclude_metrics; ends with a zeroed one */
@@ -33,7 +40,7 @@ struct jp_collector_type {
     size_t size;                     /* of its state, which starts zeroed; 0 if it has none */
     /* Optional. Failing makes the collector unavailable. */
     int (*start)(struct jp_collector *self, struct jp_error *err);
-    /* Failing costs this round and leaves a note. */
+    /* Returning -1 costs this round and leaves a note. JP_COLLECTOR_GIVES_UP ends it. */
     int (*read)(struct jp_collector *self, struct jp_error *err);
     /* Optional. Also follows a failed start. */
     void (*stop)(struct jp_collector *self);
@@ -58,6 +65,10 @@ void jp_collector_close(void *state);
                                              .close = jp_collector_close,                          \
                                              __VA_ARGS__}
 
+/* The least time between two readings that take `cost_s` of CPU time each, in a job of that age.
+ * It applies only where the user has chosen neither the collectors nor the interval. */
+double jp_collector_pause(double age_s, double cost_s);
+
 /* Options have been checked against their declared types. NULL if the option is not set. */
 const json_t *jp_option(const struct jp_collector *self, const char *name);
 bool jp_option_flag(const struct jp_collector *self, const char *name, bool otherwise);
@@ -79,6 +90,32 @@ void jp_collector_put(struct jp_collector *self, const struct jp_offer *offer,
                       struct jp_where where, long double value);
 void jp_collector_missing(struct jp_collector *self, const struct jp_offer *offer,
                           const char *reason);
+
+/* A count that is offered as a total and as a rate, as `totals` and `rates` say. */
+struct jp_flow {
+    struct jp_offer total, rate;
+};
+
+/* clang-format off */
+#define JP_FLOW(name, unit, factor, is_main) \
+    {{{name, unit, JP_KIND_TOTAL, .scale = (factor)}, is_main}, \
+     {{name "_bw", unit "/sec", JP_KIND_RATE, .scale = (factor)}, false}}
+#define JP_FLOW_OPTIONS {"send_abs_values", JP_OPTION_FLAG}, {"send_derived_values", JP_OPTION_FLAG}
+/* clang-format on */
+
+bool jp_collector_wants_flow(const struct jp_collector *self, const struct jp_flow *flow);
+void jp_collector_put_flow(struct jp_collector *self, const struct jp_flow *flow,
+                           struct jp_where where, long double value);
+
+/* Gives jp_where's `wrap` for each of a device's counters, whose width the kernel does not state.
+ * One that fell from the upper half of 32 or 64 bits has wrapped, unless another shows, by falling
+ * from elsewhere, that the device was reset. Returns whether it was. */
+bool jp_collector_wraps(struct jp_collector *self, const char *device, const uint64_t *row,
+                        size_t count, long double *wraps);
+
+/* The next "cpu<N>" line of `*text` that is about a hardware thread of the job, without that first
+ * word; or NULL. */
+char *jp_collector_next_cpu(const struct jp_collector *self, char **text, int *cpu);
 
 static inline struct jp_where jp_at_device(const char *name, bool in_node)
 {

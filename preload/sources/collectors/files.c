@@ -100,31 +100,36 @@ static ssize_t read_path(struct jp_files *files, const char *path)
     return length;
 }
 
-char *jp_files_text(struct jp_files *files, const char *path, struct jp_error *err)
+static char *read_text(struct jp_files *files, const char *path, bool whole_lines,
+                       struct jp_error *err)
 {
     ssize_t length = read_path(files, path);
-    char *end = length > 0 ? memrchr(files->text, '\n', (size_t)length) : NULL;
-    if (!end) {
-        if (err)
-            jp_fail(err, "%s%s: %s", files->root, path,
-                    length < 0 ? g_strerror(errno) : "no complete line");
-        return NULL;
+    if (length > 0 && (!whole_lines || files->text[length - 1] == '\n')) {
+        files->text[length] = '\0';
+        return files->text;
     }
-    end[1] = '\0';
-    return files->text;
+    const char *cause = length < 0 ? g_strerror(errno) : length ? "cut short" : "empty";
+    if (err)
+        jp_fail(err, "%s%s: %s", files->root, path, cause);
+    return NULL;
+}
+
+char *jp_files_text(struct jp_files *files, const char *path, struct jp_error *err)
+{
+    return read_text(files, path, true, err);
 }
 
 int jp_files_number(struct jp_files *files, const char *path, long double *value,
                     struct jp_error *err)
 {
-    char *text = jp_files_text(files, path, err);
+    char *text = read_text(files, path, false, err);
     if (!text)
         return -1;
     bool negative = *text == '-';
     text += negative;
     uint64_t number;
     if (jp_next_numbers(&text, &number, 1) != 1)
-        return err ? jp_fail(err, "%s%s: not a number", files->root, path) : -1;
+        return jp_fail(err, "%s%s: not a number", files->root, path);
     *value = negative ? -(long double)number : (long double)number;
     return 0;
 }
@@ -132,10 +137,9 @@ int jp_files_number(struct jp_files *files, const char *path, long double *value
 char *jp_files_line(struct jp_files *files, const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    char *text = jp_files_text(files, path, NULL);
-    char *line = g_strdup(jp_next_line(&text));
+    char *text = read_text(files, path, false, NULL);
     g_hash_table_remove(files->kept, path); /* names and limits are read only once */
-    return line;
+    return g_strdup(jp_next_line(&text));
 }
 
 char **jp_files_glob(const struct jp_files *files, const char *format, ...)
@@ -158,6 +162,12 @@ char **jp_files_glob(const struct jp_files *files, const char *format, ...)
         paths[i] = g_strdup(found.gl_pathv[i] + strlen(files->root));
     globfree(&found);
     return paths;
+}
+
+bool jp_files_exist(const struct jp_files *files, const char *folder, const char *pattern)
+{
+    g_auto(GStrv) paths = jp_files_glob(files, "%s/%s", folder, pattern);
+    return paths[0] != NULL;
 }
 
 char *jp_next_line(char **text)
