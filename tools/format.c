@@ -79,15 +79,24 @@ GPtrArray *jp_main_metrics(const struct jp_report *report)
     return list;
 }
 
-const char *jp_metric_label(const struct jp_report *report, const struct jp_metric_row *metric)
+enum jp_quantity jp_metric_quantity(const struct jp_report *report,
+                                    const struct jp_metric_row *metric)
 {
-    if (jp_metric_is_requested(metric))
-        return metric->name;
-    /* Backwards, so that a precision is not named after the sum that it is part of. */
+    /* Backwards, so that a precision is not taken for the sum that it is part of. */
     for (int quantity = JP_QUANTITIES - 1; quantity >= 0; quantity--)
         if (is_term(report, metric, (enum jp_quantity)quantity))
-            return jp_quantity_label((enum jp_quantity)quantity);
-    return metric->name;
+            return (enum jp_quantity)quantity;
+    return JP_QUANTITIES;
+}
+
+const char jp_shared_legend[] = "* may include other jobs";
+
+const char *jp_metric_label(const struct jp_report *report, const struct jp_metric_row *metric)
+{
+    enum jp_quantity quantity = jp_metric_quantity(report, metric);
+    return jp_metric_is_requested(metric) || quantity == JP_QUANTITIES
+               ? metric->name
+               : jp_quantity_label(quantity);
 }
 
 struct jp_phrase jp_metric_worst(const struct jp_report *report, const struct jp_metric_row *metric)

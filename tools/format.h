@@ -16,6 +16,13 @@ GPtrArray *jp_main_metrics(const struct jp_report *report);
 /* Whether the metric comes from a group, a configuration or a formula that the user named. */
 bool jp_metric_is_requested(const struct jp_metric_row *metric);
 
+/* The quantity that the metric gives or is part of, or JP_QUANTITIES. */
+enum jp_quantity jp_metric_quantity(const struct jp_report *report,
+                                    const struct jp_metric_row *metric);
+
+/* Explains the star on a shared value. */
+extern const char jp_shared_legend[];
+
 /* Plain words for a built-in metric, such as "Memory bandwidth"; the name of any other. */
 const char *jp_metric_label(const struct jp_report *report, const struct jp_metric_row *metric);
 

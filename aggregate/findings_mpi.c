@@ -1,0 +1,258 @@
+/* findings_mpi.c - the findings about time spent in MPI. */
+#include "aggregate/findings_rules.h"
+
+#include <math.h>
+
+enum { MAX_RANGES = 3, MAX_GROUPS = 4 };
+
+/* Ranks that were last seen in the same state. */
+struct group {
+    const char *doing, *call;
+    int32_t count, listed;
+    size_t ranges;
+    struct {
+        int32_t first, last;
+    } range[MAX_RANGES];
+};
+
+static void add_to_group(struct group *group, int32_t rank)
+{
+    if (group->ranges > 0 && group->range[group->ranges - 1].last + 1 == rank) {
+        group->range[group->ranges - 1].last++;
+        group->listed++;
+    } else if (group->ranges < MAX_RANGES) {
+        group->range[group->ranges].first = group->range[group->ranges].last = rank;
+        group->ranges++;
+        group->listed++;
+    }
+    group->count++;
+}
+
+static void append_group(GString *text, const struct group *group)
+{
+    g_string_append(text, group->count == 1 ? "rank " : "ranks ");
+    for (size_t i = 0; i < group->ranges; i++) {
+        g_string_append_printf(text, "%s%d", i ? "," : "", group->range[i].first);
+        if (group->range[i].last > group->range[i].first)
+            g_string_append_printf(text, "-%d", group->range[i].last);
+    }
+    if (group->listed < group->count)
+        g_string_append_printf(text, " and %s more", jp_count(group->count - group->listed).text);
+    g_string_append_printf(text, " %s%s", group->doing, group->call);
+}
+
+static int by_count(const void *a, const void *b)
+{
+    return ((const struct group *)a)->count - ((const struct group *)b)->count;
+}
+
+char *jp_ranks_whereabouts(const struct jp_report *report)
+{
+    static const char *const outside[JP_RANK_STATES] = {
+        [JP_RANK_STARTING] = "in MPI_Init",      [JP_RANK_RUNNING] = "outside MPI",
+        [JP_RANK_FINALIZED] = "in MPI_Finalize", [JP_RANK_ABORTED] = "in MPI_Abort",
+        [JP_RANK_EXITED] = "in exit()",          [JP_RANK_KILLED] = "outside MPI"};
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    JP_EACH (rank, report->ranks) {
+        struct group key = {.doing = outside[rank->state], .call = ""};
+        if (rank->current_call >= 0)
+            key = (struct group){.doing = "in ",
+                                 .call = report->functions.row[rank->current_call].name};
+        guint i = 0;
+        while (i < groups->len &&
+               (strcmp(g_array_index(groups, struct group, i).doing, key.doing) != 0 ||
+                strcmp(g_array_index(groups, struct group, i).call, key.call) != 0))
+            i++;
+        if (i == groups->len)
+            g_array_append_val(groups, key);
+        add_to_group(&g_array_index(groups, struct group, i), rank->rank);
+    }
+
+    /* The few that are somewhere else are the suspects, so they come first. The majority stays. */
+    g_array_sort(groups, by_count);
+    GString *text = g_string_new(NULL);
+    int32_t others = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        const struct group *group = &g_array_index(groups, struct group, i);
+        if (i + 1 >= MAX_GROUPS && i + 1 < groups->len) {
+            others += group->count;
+            continue;
+        }
+        g_string_append(text, i ? "; " : "");
+        append_group(text, group);
+    }
+    if (others > 0)
+        g_string_append_printf(text, "; %s elsewhere", jp_plural(others, "rank").text);
+    return g_string_free(text, FALSE);
+}
+
+void jp_rule_stuck_in_mpi(struct jp_case *c)
+{
+    double long_enough =
+        fmin(jp_threshold.stuck_share * c->job->runtime_s, jp_threshold.stuck_surely_s);
+    long_enough = fmax(long_enough, jp_threshold.stuck_s);
+    double stuck = 0, waited_s = 0, longest = 0;
+    bool all_in_mpi = true;
+    JP_EACH (rank, c->report->ranks) {
+        all_in_mpi &= rank->current_call >= 0;
+        if (rank->state == JP_RANK_FINALIZED || rank->current_call < 0 ||
+            !(rank->current_call_s >= long_enough))
+            continue;
+        stuck++;
+        waited_s += rank->current_call_s;
+        longest = fmax(longest, rank->current_call_s);
+    }
+    if (stuck == 0)
+        return;
+    g_autofree char *whereabouts = jp_ranks_whereabouts(c->report);
+    jp_case_add(c, "stuck_in_mpi", "Stuck in MPI", waited_s / c->job->rank_s,
+                all_in_mpi ? "Look for a deadlock: each send needs a receive with its tag, and all "
+                             "ranks must call collectives in the same order."
+                           : "Find out what held up the ranks that were not waiting: start with "
+                             "their output, or attach a debugger to one of them.",
+                "%s of %s had waited in one call for up to %s. Last seen: %s.",
+                jp_count(stuck).text, jp_plural(c->ranks, "rank").text, jp_duration(longest).text,
+                whereabouts);
+}
+
+/* The time of a call that never returned says nothing about how the job communicates. */
+static bool is_stuck(const struct jp_case *c)
+{
+    const struct jp_finding_row *stuck = jp_finding(c->report, "stuck_in_mpi");
+    return stuck && stuck->stake >= jp_threshold.stuck_share / 2;
+}
+
+static double work_of(const struct jp_rank_row *rank)
+{
+    return rank->runtime_s - rank->mpi_s;
+}
+
+/* The function in which the average rank spends most time beyond the rank that spends least. */
+static const struct jp_function_row *most_waited_in(const struct jp_case *c)
+{
+    const struct jp_function_row *found = NULL;
+    double most = 0;
+    JP_EACH (function, c->report->functions) {
+        double excess = function->time_s / c->ranks - function->min_time_s;
+        if (excess > most) {
+            most = excess;
+            found = function;
+        }
+    }
+    return found;
+}
+
+void jp_rule_load_imbalance(struct jp_case *c)
+{
+    const struct jp_report *report = c->report;
+    double lost = c->job->communication_efficiency - c->job->parallel_efficiency;
+    if (is_stuck(c) || !(lost >= jp_threshold.imbalance))
+        return;
+    const struct jp_rank_row *slowest = report->ranks.row;
+    JP_EACH (rank, report->ranks)
+        if (work_of(rank) > work_of(slowest))
+            slowest = rank;
+    double mean_work = (c->job->rank_s - c->job->mpi_s) / c->ranks;
+    double others_work = (mean_work * c->ranks - work_of(slowest)) / (c->ranks - 1);
+    double alike = 0, early_s = 0;
+    JP_EACH (rank, report->ranks) {
+        alike += rank != slowest && work_of(rank) > (work_of(slowest) + mean_work) / 2;
+        early_s += c->job->runtime_s - rank->runtime_s;
+    }
+
+    /* Ranks that are done early wait in MPI_Finalize, which is not timed. */
+    const struct jp_function_row *function = most_waited_in(c);
+    struct jp_phrase waiting;
+    if (function && function->time_s - function->min_time_s * c->ranks > early_s)
+        waiting = jp_phrase("They wait for it mostly in %s: rank %d for %s", function->name,
+                            function->max_rank, jp_duration(function->max_time_s).text);
+    else if (strcmp(c->job->status, "complete") == 0)
+        waiting = jp_phrase("They finish early and wait for it in MPI_Finalize");
+    else
+        return;
+    struct jp_phrase host = jp_phrase(" on %.64s", report->nodes.row[slowest->node].host);
+    struct jp_phrase company = jp_phrase(" (%s more nearly as long)", jp_count(alike).text);
+    const char *advice =
+        jp_finding(report, "oversubscribed") || jp_finding(report, "slow_node")
+            ? "Deal with the CPUs or the node first. If this remains, divide the work more evenly."
+            : "Divide the work more evenly, or share out what this rank does alone, such as I/O. "
+              "'jobprof report --by rank' shows each rank.";
+    jp_case_add(c, "load_imbalance", "Uneven load", lost, advice,
+                "Rank %d%s works for %s%s, the others for %s on average. %s.", slowest->rank,
+                report->nodes.count > 1 ? host.text : "", jp_duration(work_of(slowest)).text,
+                alike > 0 ? company.text : "", jp_duration(others_work).text, waiting.text);
+}
+
+/* The share of the run that even the busiest rank loses to MPI, but for MPI-IO. */
+static double communication_loss(const struct jp_case *c)
+{
+    if (is_stuck(c) || c->job->ranks < 2)
+        return NAN;
+    double least_mpi_s = INFINITY;
+    JP_EACH (rank, c->report->ranks)
+        least_mpi_s = fmin(least_mpi_s, rank->mpi_s);
+    return fmin(1 - c->job->communication_efficiency, least_mpi_s / c->job->runtime_s) -
+           jp_case_mpi_io_share(c);
+}
+
+void jp_rule_small_messages(struct jp_case *c)
+{
+    const struct jp_report *report = c->report;
+    g_autofree double *small_of = g_new0(double, report->functions.count + 1);
+    double all = 0, small = 0, bytes = 0;
+    JP_EACH (size, report->function_sizes) {
+        if (report->functions.row[size->function].family == JP_FAMILY_IO)
+            continue;
+        all += (double)size->count;
+        if ((double)size->min_bytes < jp_threshold.small_bytes) {
+            small += (double)size->count;
+            small_of[size->function] += (double)size->count;
+        }
+    }
+    size_t top = 0;
+    for (size_t f = 0; f < report->functions.count; f++) {
+        if (report->functions.row[f].family != JP_FAMILY_IO)
+            bytes += (double)report->functions.row[f].bytes;
+        top = small_of[f] > small_of[top] ? f : top;
+    }
+    double loss = communication_loss(c), rate = small / c->job->rank_s;
+    if (!(loss >= jp_threshold.small_loss && small / all >= jp_threshold.small_share &&
+          rate >= jp_threshold.small_per_s &&
+          bytes / c->job->mpi_s < jp_threshold.small_bytes_per_s))
+        return;
+    const struct jp_function_row *function = &report->functions.row[top];
+    jp_case_add(c, "small_messages", "Many small messages", loss * small / all,
+                function->family == JP_FAMILY_COLLECTIVE
+                    ? "Put several values into one collective call, or make the call less often."
+                    : "Pack the data for one destination into one message, so that the latency is "
+                      "paid once.",
+                "Each rank makes %s calls a second with less than %s, %s of all that carry data. "
+                "Most are %s, with %s on average.",
+                jp_count(rate).text, jp_bytes(jp_threshold.small_bytes).text,
+                jp_percent(small / all).text, function->name,
+                jp_bytes(round((double)function->bytes / (double)function->count)).text);
+}
+
+void jp_rule_communication_bound(struct jp_case *c)
+{
+    const struct jp_function_row *top = NULL;
+    JP_EACH (function, c->report->functions)
+        if (function->family != JP_FAMILY_IO && (!top || function->time_s > top->time_s))
+            top = function;
+    double loss = communication_loss(c);
+    if (!top || !(loss >= jp_threshold.communication))
+        return;
+    const char *advice =
+        jp_finding(c->report, "oversubscribed")
+            ? "Give each rank a CPU first: a rank waits for any partner that is not running."
+        : top->family == JP_FAMILY_COLLECTIVE
+            ? "Run on fewer ranks, or call collectives less often. Load that shifts from rank to "
+              "rank also shows up here."
+            : "Run on fewer ranks, or post MPI_Irecv and MPI_Isend early and compute while the "
+              "messages travel.";
+    jp_case_add(c, "communication_bound", "Bound by communication", loss, advice,
+                "Even the busiest rank spends %s of the run in MPI. %s takes %s of all time, in %s "
+                "per rank.",
+                jp_percent(loss).text, top->name, jp_percent(top->time_s / c->job->rank_s).text,
+                jp_plural(ceil((double)top->count / c->ranks), "call").text);
+}
