@@ -36,18 +36,36 @@ static bool grows_with_counts(const struct jp_set *set, const struct jp_formula 
     return fabs(jp_formula_eval(formula, inputs) / once - 2) < 1e-6;
 }
 
-bool jp_metric_is_averaged(const struct jp_set *set, const struct jp_metric *metric)
+struct census {
+    size_t events, gauges, cycles, of_threads, of_sockets;
+};
+
+static struct census take_census(const struct jp_set *set, const struct jp_formula *formula)
 {
-    size_t count, events = 0, gauges = 0, cycles = 0;
-    const size_t *inputs = jp_formula_inputs(metric->formula, &count);
+    struct census n = {0};
+    size_t count;
+    const size_t *inputs = jp_formula_inputs(formula, &count);
     for (size_t i = 0; i < count; i++) {
         if (inputs[i] < JP_VARIABLES)
             continue;
         const struct jp_event *event = &set->events.row[inputs[i] - JP_VARIABLES];
-        events++;
-        gauges += is_gauge(event);
-        cycles += counts_cycles(event);
+        n.events++;
+        n.gauges += is_gauge(event);
+        n.cycles += counts_cycles(event);
+        n.of_threads += g_str_has_prefix(event->counter, "FIXC") != 0;
+        n.of_sockets += strstr(event->counter, "BOX") != NULL;
     }
-    return gauges || (events && cycles == events && is_called_frequency(metric) &&
-                      grows_with_counts(set, metric->formula));
+    return n;
+}
+
+void jp_metric_classify(const struct jp_set *set, struct jp_metric *metric)
+{
+    struct census n = take_census(set, metric->formula);
+    bool frequency = n.events && n.cycles == n.events && is_called_frequency(metric);
+    metric->averaged = n.gauges || (frequency && grows_with_counts(set, metric->formula));
+    if (frequency && n.of_threads && n.of_sockets && strstr(metric->text, "inverseClock")) {
+        g_clear_pointer(&metric->formula, jp_formula_free);
+        metric->broken = g_strdup("its formula takes one thread's cycles for the elapsed time, "
+                                  "which is wrong for several threads; divide by 'time' instead");
+    }
 }

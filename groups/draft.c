@@ -109,7 +109,8 @@ int jp_draft_metric(struct jp_draft *draft, int line, const struct jp_metric_tex
         metric->formula =
             jp_global_formula(plan, draft->group, metric->text, metric->dialect, &cause);
     if (metric->formula) {
-        metric->averaged = set && jp_metric_is_averaged(set, metric);
+        if (set)
+            jp_metric_classify(set, metric);
         return 0;
     }
     metric->faulty = true;

@@ -60,8 +60,9 @@ struct jp_formula *jp_global_formula(const struct jp_plan *plan, const char *gro
                                      const char *text, enum jp_dialect dialect,
                                      struct jp_error *err);
 
-/* Whether a sound metric of `set` is a temperature, a voltage or cycles over time. */
-bool jp_metric_is_averaged(const struct jp_set *set, const struct jp_metric *metric);
+/* Marks a sound metric of `set` as averaged if it is a temperature, a voltage or cycles over time,
+ * and as broken if it is a frequency that neither a sum nor a mean would get right. */
+void jp_metric_classify(const struct jp_set *set, struct jp_metric *metric);
 
 void jp_set_drop_events(struct jp_set *set);
 

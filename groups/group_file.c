@@ -1,6 +1,8 @@
 /* LIKWID's group files. docs/groups.md gives the grammar. */
 #include "groups/draft.h"
 
+enum { MAX_NAME_WORDS = 16 };
+
 enum section { PREAMBLE, HEADER, EVENTS, METRICS, PROSE };
 
 struct line {
@@ -117,17 +119,30 @@ static int read_line(struct reader *r, const struct line *line)
 static const char *find_formula(const struct reader *r, const char *text)
 {
     const char *last = strrchr(text, ' ') + 1;
-    /* The first word is always the name. */
+    if (!strchr("+-*/^%(,", last[-2]) && !strchr("+-*/^%),", *last))
+        return last;
+    /* The name has at least the first word, and all up to its unit. */
     const char *unit = strrchr(text, ']');
-    for (const char *space = strchr(unit && unit < last ? unit : text, ' '); space + 1 < last;
-         space = strchr(space + 1, ' '))
-        if (space - text > 2 * JP_MAX_NAME || is_formula(r, space + 1))
-            return space + 1;
-    if (strchr("+*/^(", last[-2]) || strchr("+*/^)", *last)) {
-        const char *space = strchr(unit && unit < last ? unit : text, ' ');
-        return space + 1;
-    }
-    return last;
+    const char *earliest = strchr(unit && unit < last ? unit : text, ' ') + 1;
+    const char *word = earliest;
+    for (int n = 0; word < last && n < MAX_NAME_WORDS; n++, word = strchr(word, ' ') + 1)
+        if (is_formula(r, word))
+            return word;
+    /* A name may well end in "%" or "C++", but not in these. */
+    bool lone = earliest < last && last[-3] == ' ' && strchr("+*^", last[-2]);
+    return lone || strchr("/(", last[-2]) || strchr("+*/^)", *last) ? earliest : last;
+}
+
+/* A name may have "#" in it, so that opens a comment only where the line makes no sense with it. */
+static void cut_comment(const struct reader *r, char *text)
+{
+    char *hash = strstr(text, " #");
+    if (!hash || is_formula(r, strrchr(text, ' ') + 1))
+        return;
+    *hash = '\0';
+    const char *space = strrchr(text, ' ');
+    if (!space || !is_formula(r, space + 1))
+        *hash = ' ';
 }
 
 /* Takes the last "[unit]" out of `name`. */
@@ -145,6 +160,7 @@ static char *cut_unit(char *name)
 static int read_metric(struct reader *r, const struct line *line)
 {
     struct jp_metric_text metric = {line->text, "", "", JP_DIALECT_GROUP, .publish = true};
+    cut_comment(r, line->text);
     if (!strchr(line->text, ' ')) {
         metric.fault = "the line needs a name and then a formula";
         return jp_draft_metric(r->draft, line->number, &metric);

@@ -32,7 +32,7 @@ char **jp_command_parse(int argc, char **argv, const struct jp_usage_text *usage
 int jp_summary_print(struct jp_report *report, FILE *out, struct jp_error *err);
 
 /* The parts of `jobprof check` that concern groups and configurations. The first prints a verdict
- * on one file and returns whether it can be used; the second lists this processor's groups. */
+ * on one file and returns whether it has no fault; the second lists this processor's groups. */
 bool jp_check_file(const char *path);
 void jp_check_list_groups(void);
 
