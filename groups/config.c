@@ -156,6 +156,33 @@ const char *jp_config_start(const char *text, int *line)
     }
 }
 
+/* Explains the two mistakes that other dialects of JSON allow. */
+static const char *hint(const char *text, size_t after)
+{
+    if (!after)
+        return "";
+    const char *at = text + after - 1, *before = at;
+    if (*at == '/' || *at == '#')
+        return "; JSON has no comments";
+    while (before > text && g_ascii_isspace(*--before))
+        continue;
+    return *before == ',' && (*at == '}' || *at == ']') ? "; remove the comma before it" : "";
+}
+
+static json_t *parse(struct jp_draft *draft, const char *text, int line)
+{
+    /* A copy from a web page may end with the close of a code fence or of a table. */
+    size_t length = strlen(text);
+    while (strchr(" \t\n`|", text[length - 1]))
+        length--;
+    json_error_t problem;
+    json_t *root = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
+    if (!root)
+        jp_draft_fail(draft, line + MAX(problem.line, 1) - 1, "not valid JSON: %s%s", problem.text,
+                      hint(text, (size_t)problem.position));
+    return root;
+}
+
 json_t *jp_config_read(struct jp_draft *draft, const char *text)
 {
     int line;
@@ -164,12 +191,9 @@ json_t *jp_config_read(struct jp_draft *draft, const char *text)
         jp_draft_fail(draft, 1, "no line opens with '{', so this is not a collectors.json");
         return NULL;
     }
-    json_error_t problem;
-    g_autoptr(json_t) root = json_loads(start, JSON_REJECT_DUPLICATES, &problem);
-    if (!root) {
-        jp_draft_fail(draft, line + MAX(problem.line, 1) - 1, "not valid JSON: %s", problem.text);
+    g_autoptr(json_t) root = parse(draft, start, line);
+    if (!root)
         return NULL;
-    }
     g_autoptr(GHashTable) lines = jp_json_lines(root, start, line);
     struct reader r = {draft, lines, false};
     return read_section(&r, root) < 0 ? NULL : g_steal_pointer(&root);

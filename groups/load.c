@@ -92,8 +92,11 @@ static char *find_path(const struct jp_plan *plan, struct jp_catalog *catalog, c
     const struct jp_catalog_entry *entry = jp_catalog_find(catalog, item);
     if (entry)
         return g_strdup(entry->path);
-    if (g_file_test(item, G_FILE_TEST_IS_REGULAR))
-        jp_fail(err, "there is no group '%s'; for the file of that name, write './%s'", item, item);
+    g_autofree char *suffixed = g_strconcat(item, ".txt", NULL);
+    const char *file = g_file_test(suffixed, G_FILE_TEST_IS_REGULAR) ? suffixed : item;
+    if (g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        jp_fail(err, "there is no group '%s'; for the file in this folder, write './%s'", item,
+                file);
     else
         jp_fail(err,
                 "there is no group '%.200s' for this processor (%s); 'jobprof check' lists "

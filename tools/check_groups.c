@@ -59,6 +59,25 @@ bool jp_check_file(const char *path)
     return !n.faulty;
 }
 
+static void append_names(GString *text, const struct jp_metric *metrics, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (metrics[i].publish && !metrics[i].broken)
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "", metrics[i].name);
+}
+
+/* A group that does not describe itself is described by its metrics. */
+static char *describe(const struct jp_plan *plan)
+{
+    GString *text = g_string_new(plan->files.row[0].description);
+    if (!text->len) {
+        JP_EACH (set, plan->sets)
+            append_names(text, set->metrics.row, set->metrics.count);
+        append_names(text, plan->globals.row, plan->globals.count);
+    }
+    return g_string_free(text, FALSE);
+}
+
 static void list_group(const struct jp_catalog_entry *entry, const struct jp_cpu *cpu)
 {
     g_autoptr(jp_plan) plan = g_new0(struct jp_plan, 1);
@@ -67,10 +86,9 @@ static void list_group(const struct jp_catalog_entry *entry, const struct jp_cpu
         say("  %-16s cannot be used: %s", entry->name, err.text);
         return;
     }
-    const char *description = plan->files.row[0].description;
+    g_autofree char *description = describe(plan);
     struct totals n = add_up(plan);
-    say("  %-16s %s%s%s", entry->name, description ? description : "",
-        n.faulty ? " (has broken metrics)" : "",
+    say("  %-16s %s%s%s", entry->name, description, n.faulty ? " (has broken metrics)" : "",
         n.events || !plan->sets.count ? "" : " (needs SMT switched off)");
 }
 

@@ -110,7 +110,9 @@ static void unknown_names(void **state G_GNUC_UNUSED)
 {
     struct jp_error err;
     assert_null(jp_plan_load("ONE,LOCAL", NULL, &cpu, &err));
-    assert_non_null(strstr(err.text, "no group 'LOCAL' for this processor (skylakeX)"));
+    assert_non_null(strstr(err.text, "write './LOCAL.txt'"));
+    assert_null(jp_plan_load("NONE", NULL, &cpu, &err));
+    assert_non_null(strstr(err.text, "no group 'NONE' for this processor (skylakeX)"));
     assert_null(jp_plan_load(NULL, "gone.json", &cpu, &err));
     assert_string_equal(err.text, "gone.json: No such file or directory");
 }

@@ -192,7 +192,7 @@ static const char config[] =
     "   {'name': 'n', 'calc': 'PMC0 ** 2', 'unit': 'B', 'publish': true}]}],\n"
     " 'globalmetrics': [{'name': 'n', 'calc': '2 * n', 'publish': true},\n"
     "  {'name': 'spy', 'calc': 'other'},\n"
-    "  {'name': 'gone', 'unavailable': 'not on this chip'}]}}\n";
+    "  {'name': 'gone', 'unavailable': 'not on this chip'}]}}\n```\n";
 
 static struct jp_plan *load_group_and_config(void)
 {
@@ -233,6 +233,8 @@ static void configuration(void **state G_GNUC_UNUSED)
 static void bad_configurations(void **state G_GNUC_UNUSED)
 {
     refused("title\n\n{'a': {},\n}", "f:4: not valid JSON");
+    refused("{'a': [1,\n]}", "near ']'; remove the comma before it");
+    refused("{\n// off\n}", "near '/'; JSON has no comments");
     refused("{'a': {},\n'a': {}}", "f:2: not valid JSON: duplicate object key");
     refused("{\n'likwid': []}", "f:2: 'likwid' must be an object, not []");
     refused("{'likwid': {\n'force_overwrite': 'false'}}", "f:2: 'force_overwrite' must be true or");
