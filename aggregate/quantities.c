@@ -70,29 +70,34 @@ static void add_term(struct jp_terms *terms, const struct jp_report *report,
     }
 }
 
+/* AMD's processors count both precisions as one event, whatever a group calls the result. */
+static bool counts_all_flops(const struct jp_report *report, const struct jp_term *term)
+{
+    const struct jp_metric_row *metric = &report->metrics.row[term->metric];
+    JP_EACH (event, report->events)
+        if (strcmp(event->name, "RETIRED_SSE_AVX_FLOPS_ALL") == 0 &&
+            strcmp(event->group, metric->group) == 0 && strstr(metric->formula, event->counter))
+            return true;
+    return false;
+}
+
 static struct jp_terms flops_terms(const struct jp_report *report)
 {
-    struct jp_terms any = {0}, precisions = {0};
-    add_term(&any, report, JP_Q_FLOPS, "overview");
-    if (any.count)
-        return any;
-    add_term(&precisions, report, JP_Q_FLOPS_DP, NULL);
-    add_term(&precisions, report, JP_Q_FLOPS_SP, NULL);
-    precisions.partial = precisions.count == 1;
-    if (precisions.count)
-        return precisions;
-
-    /* AMD's processors count both precisions as one event. A formula over anything else may
-     * weigh them. */
-    add_term(&any, report, JP_Q_FLOPS, NULL);
-    if (any.count) {
-        const struct jp_metric_row *metric = &report->metrics.row[any.term[0].metric];
-        JP_EACH (event, report->events)
-            if (g_str_has_prefix(event->name, "RETIRED_SSE_AVX_FLOPS_ALL") &&
-                strcmp(event->group, metric->group) == 0 && strstr(metric->formula, event->counter))
-                return any;
+    struct jp_terms terms = {0};
+    add_term(&terms, report, JP_Q_FLOPS, "overview");
+    if (terms.count)
+        return terms;
+    for (enum jp_quantity quantity = JP_Q_FLOPS; quantity <= JP_Q_FLOPS_SP; quantity++) {
+        struct jp_terms all = {0};
+        add_term(&all, report, quantity, NULL);
+        if (all.count && counts_all_flops(report, all.term))
+            return all;
     }
-    return precisions;
+    /* Any other flops_any may weigh the precisions. */
+    add_term(&terms, report, JP_Q_FLOPS_DP, NULL);
+    add_term(&terms, report, JP_Q_FLOPS_SP, NULL);
+    terms.partial = terms.count == 1;
+    return terms;
 }
 
 struct jp_terms jp_quantity_terms(const struct jp_report *report, enum jp_quantity quantity)
