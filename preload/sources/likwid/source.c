@@ -1,0 +1,96 @@
+/* The likwid source: core, uncore and energy counters of the CPUs and sockets that the job is on.
+ */
+#include "preload/sources/likwid/access.h"
+#include "preload/sources/likwid/watch.h"
+
+/* LIKWID sees a wrap only as a value below the one before. Energy wraps in a quarter of an hour at
+ * worst, and the memory counters of desktop processors in 13 s at 20 GB/s. */
+#define MAX_INTERVAL_S 10
+
+struct state {
+    const struct jp_context *context;
+    struct jp_likwid lib;
+    struct jp_claim *claim;
+    struct jp_ledger *ledger;
+    struct jp_watch *watch;
+    size_t turn;
+};
+
+/* The slow part of perfmon_init(), which does not depend on the placement. */
+static int prepare(struct state *state, struct jp_error *err)
+{
+    g_free(jp_likwid_output(&state->lib));
+    state->lib.perfmon_init_maps();
+    g_autofree char *said = jp_likwid_output(&state->lib);
+    if (strstr(said, "Unsupported"))
+        return jp_fail(err, "%s has no events for this processor (%s); a newer LIKWID may",
+                       state->lib.path, state->context->cpu->name);
+    jp_likwid_skip_calibration(&state->lib);
+    return 0;
+}
+
+static int likwid_open(void **opened, const struct jp_context *context, struct jp_sample *sample,
+                       struct jp_error *err)
+{
+    g_autofree struct state *state = g_new0(struct state, 1);
+    state->context = context;
+    if (jp_likwid_load(&state->lib, context, sample, err) < 0)
+        return -1;
+    if (jp_likwid_connect(&state->lib, context, sample, err) < 0 || prepare(state, err) < 0)
+        goto disconnect;
+    state->claim = jp_claim_take(err);
+    if (!state->claim)
+        goto disconnect;
+    state->ledger = jp_ledger_new();
+    *opened = g_steal_pointer(&state);
+    return 0;
+
+disconnect:
+    state->lib.HPMfinalize();
+    return -1;
+}
+
+static int advance(struct state *state, struct jp_sample *sample, struct jp_error *err)
+{
+    const struct jp_context *context = state->context;
+    if (jp_likwid_check_lock(context->options, err) < 0 ||
+        (state->watch && jp_watch_read(state->watch, state->ledger, sample, err) < 0))
+        return -1;
+    if (context->last)
+        return 0;
+    if (state->watch && jp_watch_fits(state->watch))
+        return jp_watch_rotate(state->watch, context->due, &state->turn, sample, err);
+
+    jp_watch_free(state->watch);
+    state->watch = jp_watch_new(&state->lib, context);
+    return jp_watch_start(state->watch, jp_claim_record(state->claim), state->turn, sample, err);
+}
+
+static int likwid_read(void *opened, struct jp_sample *sample, struct jp_error *err)
+{
+    struct state *state = opened;
+    int rc = advance(state, sample, err);
+    if (rc < 0 || state->context->last)
+        jp_ledger_settle(state->ledger, sample);
+    return rc;
+}
+
+static void likwid_close(void *opened)
+{
+    struct state *state = opened;
+    jp_watch_free(state->watch);
+    state->lib.HPMfinalize();
+    jp_claim_release(state->claim);
+    jp_ledger_free(state->ledger);
+    g_free(state);
+}
+
+const struct jp_source jp_source_likwid = {
+    .name = "likwid",
+    .isolated = true,
+    .by_default = true,
+    .max_interval_s = MAX_INTERVAL_S,
+    .open = likwid_open,
+    .read = likwid_read,
+    .close = likwid_close,
+};
