@@ -90,6 +90,9 @@ static int encode_arm(const struct jp_perf_host *host, const char *pmu, const ch
     return selector.config < COMMON_EVENTS ? jp_fail(err, "%s", unlisted.text) : 0;
 }
 
+/* LIKWID drops the others silently. */
+#define REQUEST_BITS UINT64_C(0x8fff)
+
 static bool is_offcore(const struct jp_perf_request *request)
 {
     return g_str_has_prefix(request->name, "OFFCORE_RESPONSE_");
@@ -106,7 +109,8 @@ static int encode_x86(const struct jp_perf_host *host, const struct jp_perf_requ
     for (size_t i = 0; i < request->option_count; i++) {
         const struct jp_perf_option *option = &request->options[i];
         /* The request and the response that an offcore event matches. */
-        if (is_offcore(request) && g_str_equal(option->name, "MATCH0") && option->value <= 0xffff)
+        if (is_offcore(request) && g_str_equal(option->name, "MATCH0") &&
+            !(option->value & ~REQUEST_BITS))
             attr->config1 = (attr->config1 & ~UINT64_C(0xffff)) | option->value;
         else if (is_offcore(request) && g_str_equal(option->name, "MATCH1"))
             attr->config1 = (attr->config1 & 0xffff) | option->value << 16;
@@ -139,8 +143,7 @@ int jp_perf_encode_core(const struct jp_perf_host *host, const struct jp_perf_re
                         struct jp_perf_code *code, struct jp_error *err)
 {
     if (!g_str_equal(request->unit, "PMC") && !g_str_equal(request->unit, "FIXC"))
-        return jp_fail(err, "perf_event has no counterpart of the %s counters; LIKWID reads them",
-                       request->unit);
+        return jp_perf_refuse_untranslated(request->unit, request->name, err);
     g_autoptr(GPtrArray) pmus = jp_pmu_list_cores(host->devices);
     const struct portable_event *portable = find_portable(request);
     if (portable ? encode_portable(host, portable, pmus, code, err) < 0

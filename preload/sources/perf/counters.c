@@ -6,7 +6,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-enum { ATTEMPTS = 4 };
+/* The pauses between them double, to a total of 0.25 s. */
+enum { ATTEMPTS = 8 };
 /* Long enough for a thread that was being created to show in /proc. */
 static const double settling_s = 0.001;
 
@@ -173,10 +174,9 @@ static bool close_paused(struct jp_counters *counters)
 static void complete(struct opening *opening, struct jp_counter *counter)
 {
     struct jp_error err;
-    bool cramped;
+    bool cramped, of_socket = counter->code.kind == JP_PERF_SOCKET;
     do {
-        int error = counter->code.kind == JP_PERF_SOCKET ? open_on_sockets(opening, counter, &err)
-                                                         : open_on_ranks(opening, counter, &err);
+        int error = (of_socket ? open_on_sockets : open_on_ranks)(opening, counter, &err);
         if (!error)
             return;
         cramped = error == EMFILE || error == ENFILE || error == ENOSPC;
@@ -213,29 +213,38 @@ static bool has_new_thread(const GArray *before, const GArray *after)
 }
 
 /* A thread that began during the opening has inherited some counters, and nothing tells which.
- * So its rank starts afresh, unless this was the last attempt. Returns whether any rank does. */
-static bool restart_unsettled(struct opening *opening, bool last_attempt)
+ * Only ranks with such a thread keep their list. Returns whether there are any. */
+static bool find_unsettled(struct opening *opening)
 {
     const struct jp_placement *placement = opening->context->placement;
     bool any = false;
     jp_sleep(settling_s);
     for (size_t i = 0; i < placement->count; i++) {
-        g_autoptr(GArray) before = g_steal_pointer(&opening->threads[i]);
-        g_autoptr(GArray) after = before ? jp_list_threads(placement->ranks[i].pid) : NULL;
-        if (!before || !has_new_thread(before, after))
+        if (!opening->threads[i])
             continue;
-        if (last_attempt) {
-            jp_sample_note(opening->sample, "threads kept starting while the counters were set up, "
-                                            "so one that began just then may be left out");
-            continue;
-        }
-        JP_EACH (counter, opening->counters->all)
-            if (opens_on_ranks(counter))
-                jp_meter_close(meter_at(counter, i));
-        opening->threads[i] = g_steal_pointer(&after);
-        any = true;
+        g_autoptr(GArray) now = jp_list_threads(placement->ranks[i].pid);
+        if (has_new_thread(opening->threads[i], now))
+            any = true;
+        else
+            g_clear_pointer(&opening->threads[i], g_array_unref);
     }
     return any;
+}
+
+static void start_afresh(struct opening *opening, double pause_s)
+{
+    const struct jp_placement *placement = opening->context->placement;
+    JP_EACH (counter, opening->counters->all)
+        for (size_t i = 0; opens_on_ranks(counter) && i < placement->count; i++)
+            if (opening->threads[i])
+                jp_meter_close(meter_at(counter, i));
+    jp_sleep(pause_s);
+    for (size_t i = 0; i < placement->count; i++) {
+        if (!opening->threads[i])
+            continue;
+        g_array_unref(opening->threads[i]);
+        opening->threads[i] = jp_list_threads(placement->ranks[i].pid);
+    }
 }
 
 void jp_counters_open(struct jp_counters *counters, const struct jp_context *context,
@@ -249,13 +258,22 @@ void jp_counters_open(struct jp_counters *counters, const struct jp_context *con
         if (placement->ranks[i].running)
             threads[i] = jp_list_threads(placement->ranks[i].pid);
 
-    int attempt = 0;
-    do {
+    for (int attempt = 1;; attempt++) {
         JP_EACH (counter, counters->all)
             if (counter->state == JP_COUNTER_OPENING)
                 complete(&opening, counter);
-    } while (on_ranks && restart_unsettled(&opening, ++attempt == ATTEMPTS));
+        if (!on_ranks || !find_unsettled(&opening))
+            break;
+        if (attempt == ATTEMPTS) {
+            jp_sample_note(sample, "threads kept starting while the counters were set up, so "
+                                   "some that began just then may be left out");
+            break;
+        }
+        start_afresh(&opening, settling_s * (1 << attempt));
+    }
 
+    for (size_t i = 0; i < placement->count; i++)
+        g_clear_pointer(&threads[i], g_array_unref);
     JP_EACH (counter, counters->all)
         if (counter->state == JP_COUNTER_OPENING)
             counter->state = JP_COUNTER_ON;

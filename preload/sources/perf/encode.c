@@ -99,14 +99,14 @@ static int refuse_option(const struct jp_perf_option *option, struct jp_error *e
 int jp_perf_apply_option(const struct jp_perf_option *option, struct perf_event_attr *attr,
                          struct jp_error *err)
 {
-    enum { EDGE_BIT = 18, INVERT_BIT = 23, THRESHOLD_BIT = 24 };
+    const uint64_t edge = 1U << 18, invert = 1U << 23, threshold = 0xffU << 24, one = 1U << 24;
+    /* An edge is that of a comparison with the threshold, so LIKWID supplies one too. */
     if (g_str_equal(option->name, "EDGEDETECT"))
-        attr->config |= UINT64_C(1) << EDGE_BIT;
+        attr->config |= edge | (attr->config & threshold ? 0 : one);
     else if (g_str_equal(option->name, "INVERT"))
-        attr->config |= UINT64_C(1) << INVERT_BIT;
+        attr->config |= invert;
     else if (g_str_equal(option->name, "THRESHOLD") && option->value <= 0xff)
-        attr->config = (attr->config & ~(UINT64_C(0xff) << THRESHOLD_BIT)) | option->value
-                                                                                 << THRESHOLD_BIT;
+        attr->config = (attr->config & ~threshold) | option->value * one;
     else
         return refuse_option(option, err);
     return 0;

@@ -1,23 +1,199 @@
-/* exceptions.c - the events for which libpfm4 cannot be asked under LIKWID's name. */
+/* exceptions.c - the events for which libpfm4 cannot be asked under LIKWID's name.
+ *
+ * They come from comparing the tables of LIKWID 5.2 and 5.5 with libpfm4 4.13's, which
+ * tests/system/test_perf_encoding.py repeats for the installed versions. Of the events that libpfm4
+ * does not know by that name, only those are here that a group of jobprof or LIKWID uses.
+ */
 #include "preload/sources/perf/exceptions.h"
 
-#include <glib.h>
+#define SANDY_BRIDGE "sandybridge sandybridgeEP "
+#define IVY_BRIDGE "ivybridge ivybridgeEP "
+#define HASWELL "haswell haswellEP "
+#define BROADWELL "broadwell broadwellEP broadwellD "
+#define SKYLAKE "skylake skylakeX CLX "
+#define ICE_LAKE "ICL TGL RKL ICX "
+#define SAPPHIRE "SPR EMR "
+#define ZEN "zen zen2 zen3 zen4 zen4c zen5 "
+#define RING_SERVERS "haswellEP broadwellEP broadwellD"
+#define DISPUTED JP_PERF_DISPUTED
 
-#define ZEN "zen2 zen3 zen4 zen4c zen5"
+const struct jp_perf_exception jp_perf_exceptions[] = {
+    /* Intel: spelled differently, or not in libpfm4. */
+    {SKYLAKE ICE_LAKE, "PMC", "ARITH_DIVIDER_COUNT", 0x1040114, 0},
+    {HASWELL, "PMC", "ARITH_DIVIDER_CYCLES", 0x0114, 0},
+    {SAPPHIRE, "PMC", "ARITH_FPDIV_COUNT", 0x10401b0, 0},
+    {SAPPHIRE, "PMC", "ARITH_IDIV_COUNT", 0x10408b0, 0},
+    {HASWELL, "PMC", "AVX_INSTS_CALC", 0x04c6, 0},
+    {HASWELL SKYLAKE, "PMC", "CPU_CLOCK_UNHALTED_TOTAL_CYCLES", 0x280003c, 0},
+    {SKYLAKE, "PMC", "CYCLE_ACTIVITY_CYCLES_NO_EXECUTE", 0x40004a3, 0},
+    {SKYLAKE, "PMC", "CYCLE_ACTIVITY_STALLS_L1D_PENDING", 0xc000ca3, 0},
+    {SKYLAKE, "PMC", "CYCLE_ACTIVITY_STALLS_L2_PENDING", 0x50005a3, 0},
+    {SKYLAKE, "PMC", "CYCLE_ACTIVITY_STALLS_LDM_PENDING", 0x140014a3, 0},
+    {HASWELL, "PMC", "CYCLE_ACTIVITY_STALLS_TOTAL", 0x40004a3, 0},
+    {HASWELL BROADWELL SKYLAKE, "PMC", "DTLB_LOAD_MISSES_CAUSES_A_WALK", 0x0108, 0},
+    {HASWELL BROADWELL SKYLAKE, "PMC", "DTLB_STORE_MISSES_CAUSES_A_WALK", 0x0149, 0},
+    {"skylake ICL", "PMC", "ICACHE_64B_IFTAG_ALL", 0x0383, 0},
+    {HASWELL BROADWELL, "PMC", "ICACHE_ACCESSES", 0x0380, 0},
+    {"skylake", "PMC", "INT_MISC_RECOVERY_COUNT", 0x4010d, 0},
+    {HASWELL "broadwell broadwellD", "PMC", "INT_MISC_RECOVERY_COUNT", 0x104030d, 0},
+    {HASWELL BROADWELL SKYLAKE, "PMC", "ITLB_MISSES_CAUSES_A_WALK", 0x0185, 0},
+    {HASWELL SKYLAKE, "PMC", "L1D_M_EVICT", 0x0451, 0},
+    {SAPPHIRE, "PMC", "L2_REQUEST_ALL", 0xff24, 0},
+    {SAPPHIRE, "PMC", "L2_REQUEST_MISS", 0x3f24, 0},
+    {"ICL ICX", "PMC", "L2_RQSTS_MISS", 0x2f24, 0},
+    {SKYLAKE "ICL ICX", "PMC", "L2_TRANS_ALL_REQUESTS", 0x80f0, 0},
+    {"ICL ICX", "PMC", "L2_TRANS_L1D_WB", 0x10f0, 0},
+    {"skylake", "PMC", "MEM_INST_RETIRED_ALL", 0x83d0, 0},
+    {HASWELL, "PMC", "MEM_LOAD_UOPS_RETIRED_ALL_ALL", 0x3fd1, 0},
+    {HASWELL BROADWELL, "PMC", "MEM_LOAD_UOPS_RETIRED_L3_ALL", 0x24d1, 0},
+    {HASWELL, "PMC", "MEM_UOPS_RETIRED_LOADS", 0x81d0, 0},
+    {BROADWELL, "PMC", "MEM_UOPS_RETIRED_LOADS_ALL", 0x81d0, 0},
+    {HASWELL, "PMC", "MEM_UOPS_RETIRED_STORES", 0x82d0, 0},
+    {BROADWELL, "PMC", "MEM_UOPS_RETIRED_STORES_ALL", 0x82d0, 0},
+    {HASWELL BROADWELL SKYLAKE, "PMC", "OFFCORE_RESPONSE_0_OPTIONS", 0x01b7, 0},
+    {HASWELL BROADWELL SKYLAKE, "PMC", "OFFCORE_RESPONSE_1_OPTIONS", 0x01bb, 0},
+    {"haswellEP", "PMC", "OFFCORE_RESPONSE_0_LOCAL_DRAM", 0x01b7, 0x600408fff},
+    {"haswellEP", "PMC", "OFFCORE_RESPONSE_1_REMOTE_DRAM", 0x01bb, 0x67f808fff},
+    {HASWELL, "PMC", "UOPS_EXECUTED_THREAD", 0x01b1, 0},
+    {HASWELL SKYLAKE, "PMC", "UOPS_EXECUTED_USED_CYCLES", 0x10001b1, 0},
+    {HASWELL SKYLAKE, "PMC", "UOPS_ISSUED_USED_CYCLES", 0x100010e, 0},
+    {HASWELL SKYLAKE, "PMC", "UOPS_RETIRED_USED_CYCLES", 0x10001c2, 0},
+    {RING_SERVERS, "CBOX", "LLC_VICTIMS_M", 0x0137, 0},
+    {"skylakeX CLX", "CBOX", "LLC_VICTIMS_M_STATE", 0x0137, 0},
+    {"CLX", "MBOX", "PMM_CMD1_RD", 0x02ea, 0},
+    {"CLX", "MBOX", "PMM_CMD1_WR", 0x04ea, 0},
 
-static const struct jp_perf_exception exceptions[] = {
-    {ZEN, "PMC", "RETIRED_BRANCH_INSTR", 0x00c2, 0},
+    /* libpfm4 does not recognise Emerald Rapids. */
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_SCALAR_DOUBLE", 0x01c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_SCALAR_SINGLE", 0x02c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_128B_PACKED_DOUBLE", 0x04c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_128B_PACKED_SINGLE", 0x08c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_256B_PACKED_DOUBLE", 0x10c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_256B_PACKED_SINGLE", 0x20c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_512B_PACKED_DOUBLE", 0x40c7, 0},
+    {"EMR", "PMC", "FP_ARITH_INST_RETIRED_512B_PACKED_SINGLE", 0x80c7, 0},
+    {"EMR", "PMC", "L1D_REPLACEMENT", 0x0151, 0},
+    {"EMR", "PMC", "L2_LINES_IN_ALL", 0x1f25, 0},
+    {"EMR", "PMC", "LONGEST_LAT_CACHE_MISS", 0x412e, 0},
+
+    /* AMD: hardly a name agrees, and libpfm4 has neither Zen 5 nor the data fabric. */
+    {"zen4 zen4c zen5", "PMC", "ANY_DATA_CACHE_FILLS_ALL", 0xdf44, 0},
+    {"zen4 zen4c", "PMC", "ANY_DATA_CACHE_FILLS_LOCAL_ALL", 0x0f44, 0},
+    {"zen4 zen4c zen5", "PMC", "ANY_DATA_CACHE_FILLS_LOCAL_DRAM", 0x0844, 0},
+    {"zen4 zen4c zen5", "PMC", "ANY_DATA_CACHE_FILLS_LOCAL_L2", 0x0144, 0},
+    {"zen4 zen4c", "PMC", "ANY_DATA_CACHE_FILLS_REMOTE_ALL", 0xd044, 0},
+    {"zen4 zen4c zen5", "PMC", "ANY_DATA_CACHE_FILLS_REMOTE_DRAM", 0x4044, 0},
+    {"zen3 zen4 zen4c", "PMC", "CORE_TO_L2_CACHE_REQUESTS_HITS", 0xf664, 0},
+    {"zen2 zen3 zen4 zen4c zen5", "PMC", "DATA_CACHE_ACCESSES", 0x0040, 0},
+    {"zen zen2", "PMC", "DATA_CACHE_REFILLS_ALL", 0x5b43, 0},
+    {"zen3", "PMC", "DATA_CACHE_REFILLS_ALL", 0xff43, 0},
+    {"zen zen2", "PMC", "DATA_CACHE_REFILLS_LOCAL_ALL", 0x0b43, 0},
+    {"zen3", "PMC", "DATA_CACHE_REFILLS_LOCAL_ALL", 0x0f43, 0},
+    {"zen2 zen3", "PMC", "DATA_CACHE_REFILLS_LOCAL_DRAM", 0x0843, 0},
+    {"zen2 zen3", "PMC", "DATA_CACHE_REFILLS_LOCAL_L2", 0x0143, 0},
+    {"zen zen2 zen3", "PMC", "DATA_CACHE_REFILLS_REMOTE_ALL", 0x5043, 0},
+    {"zen2 zen3", "PMC", "DATA_CACHE_REFILLS_REMOTE_DRAM", 0x4043, 0},
+    {"zen5", "PMC", "DISPATCH_STALLS_PER_SLOT_BACKEND", 0x100001ea0, 0},
+    {"zen5", "PMC", "DISPATCH_STALLS_PER_SLOT_FRONTEND", 0x1000001a0, 0},
+    {"zen5", "PMC", "DISPATCH_STALLS_PER_SLOT_OTHER_SMT_THREAD", 0x1000060a0, 0},
+    {ZEN, "PMC", "DIV_BUSY_CYCLES", 0x00d3, 0},
+    {"zen5", "PMC", "DIV_OP_COUNT", 0x00d4, 0},
+    {"zen zen2", "PMC", "HWPREF_DATA_CACHE_FILLS_LOCAL_ALL", 0x0b5a, 0},
+    {"zen3 zen4 zen4c", "PMC", "HWPREF_DATA_CACHE_FILLS_LOCAL_ALL", 0x0f5a, 0},
+    {"zen zen2 zen3", "PMC", "HWPREF_DATA_CACHE_FILLS_REMOTE_ALL", 0x505a, 0},
+    {"zen4 zen4c", "PMC", "HWPREF_DATA_CACHE_FILLS_REMOTE_DRAM", 0x405a, 0},
+    {"zen zen2 zen3", "PMC", "ICACHE_FETCHES", 0x0080, 0},
+    {ZEN, "PMC", "ICACHE_L2_REFILLS", 0x0082, 0},
+    {ZEN, "PMC", "ICACHE_SYSTEM_REFILLS", 0x0083, 0},
+    {"zen4 zen4c zen5", "PMC", "IC_TAG_ANY", 0x100001f8e, 0},
+    {ZEN, "PMC", "L1_DTLB_MISS_ANY_L2_HIT", 0x0f45, 0},
+    {ZEN, "PMC", "L1_DTLB_MISS_ANY_L2_MISS", 0xf045, 0},
+    {"zen5", "PMC", "L1_ITLB_MISS_L2_ITLB_HIT", 0x0084, 0},
+    {"zen3 zen4 zen4c zen5", "PMC", "L1_ITLB_MISS_L2_ITLB_MISS_ANY", 0x0f85, 0},
+    {"zen3 zen4 zen4c", "PMC", "L2_CACHE_MISS_AFTER_L1_MISS", 0x0964, 0},
+    {"zen3 zen4 zen4c", "PMC", "L2_PF_HIT_IN_L2", 0xff70, 0},
+    {"zen3 zen4 zen4c", "PMC", "L2_PF_HIT_IN_L3", 0xff71, 0},
+    {"zen3 zen4 zen4c", "PMC", "L2_PF_MISS_IN_L3", 0xff72, 0},
+    {ZEN, "PMC", "LS_DISPATCH_LOADS", 0x0129, 0},
+    {"zen3 zen4 zen4c zen5", "PMC", "LS_DISPATCH_LOAD_OP_STORES", 0x0429, 0},
+    {ZEN, "PMC", "LS_DISPATCH_STORES", 0x0229, 0},
+    {"zen zen2 zen3 zen4 zen4c", "PMC", "REQUESTS_TO_L2_GRP1_ALL_NO_PF", 0xf960, 0},
+    {"zen4 zen4c", "PMC", "RETIRED_FP_OPS_BY_WIDTH_PACK128", 0x0808, 0},
+    {"zen4 zen4c", "PMC", "RETIRED_FP_OPS_BY_WIDTH_PACK256", 0x1008, 0},
+    {"zen4 zen4c", "PMC", "RETIRED_FP_OPS_BY_WIDTH_PACK512", 0x2008, 0},
+    {"zen4 zen4c", "PMC", "RETIRED_FP_OPS_BY_WIDTH_SCALAR", 0x0408, 0},
+    {"zen2 zen3", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL", 0x0f03, 0},
+    {"zen4 zen4c", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL", 0x1f03, 0},
+    {"zen5", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL_BF16", 0x2f03, 0},
+    {"zen5", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL_DP_PACKED", 0xaf03, 0},
+    {"zen5", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL_DP_SCALAR", 0x8f03, 0},
+    {"zen5", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL_SP_PACKED", 0x6f03, 0},
+    {"zen5", "PMC", "RETIRED_SSE_AVX_FLOPS_ALL_SP_SCALAR", 0x4f03, 0},
+    {"zen", "PMC", "RETIRED_SSE_AVX_FLOPS_DOUBLE_ALL", 0xf003, 0},
+    {"zen", "PMC", "RETIRED_SSE_AVX_FLOPS_SINGLE_ALL", 0x0f03, 0},
+    {"zen3 zen4 zen4c zen5", "PMC", "RETIRED_UOPS", 0x00c1, 0},
+    {"zen5", "PMC", "UOPS_DISP_FROM_ANY", 0x07aa, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_0", 0x3807, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_1", 0x3847, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_2", 0x3887, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_3", 0x38c7, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_4", 0x100003807, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_5", 0x100003847, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_6", 0x100003887, 0},
+    {"zen2 zen3", "DFC", "DRAM_CHANNEL_7", 0x1000038c7, 0},
+
+    /* libpfm4 has a variant under the name. LIKWID's is taken, so that both sources agree. */
+    {SKYLAKE, "PMC", "ARITH_DIVIDER_ACTIVE", 0x0114, 0},
+    {ICE_LAKE, "PMC", "ARITH_DIVIDER_ACTIVE", 0x1000114, 0},
+    {SAPPHIRE, "PMC", "ARITH_IDIV_ACTIVE", 0x10008b0, 0},
+    {SKYLAKE, "PMC", "CYCLE_ACTIVITY_CYCLES_LDM_PENDING", 0x100010a3, 0},
+    {ICE_LAKE SAPPHIRE, "PMC", "INST_RETIRED_ANY", 0x00c0, 0},
+    {"skylake", "PMC", "L2_LINES_IN_ALL", 0x07f1, 0},
+    {ICE_LAKE SAPPHIRE, "PMC", "TOPDOWN_BACKEND_BOUND_SLOTS", 0x02a4, 0},
+    {SAPPHIRE, "PMC", "TOPDOWN_BAD_SPEC_SLOTS", 0x04a4, 0},
+    {ICE_LAKE SAPPHIRE, "PMC", "TOPDOWN_BR_MISPREDICT_SLOTS", 0x08a4, 0},
+    {SAPPHIRE, "PMC", "TOPDOWN_MEMORY_BOUND_SLOTS", 0x10a4, 0},
+
+    /* The tables contradict each other. */
+    {SAPPHIRE, "PMC", "ARITH_INT_DIVIDER_ACTIVE", DISPUTED, 0},
+    {SAPPHIRE, "PMC", "ASSISTS_ANY", DISPUTED, 0},
+    {"TGL", "PMC", "DTLB_LOAD_MISSES_WALK_ACTIVE", DISPUTED, 0},
+    {ICE_LAKE, "PMC", "EXE_ACTIVITY_BOUND_ON_STORES", DISPUTED, 0},
+    {SAPPHIRE, "PMC", "EXE_AMX_BUSY", DISPUTED, 0},
+    {SANDY_BRIDGE IVY_BRIDGE BROADWELL, "PMC", "FP_ASSIST_ANY", DISPUTED, 0},
+    {"TGL", "PMC", "IDQ_MITE_CYCLES_ANY", DISPUTED, 0},
+    {ICE_LAKE, "PMC", "IDQ_MS_CYCLES_ANY", DISPUTED, 0},
+    {SAPPHIRE, "PMC", "IDQ_MS_SWITCHES", DISPUTED, 0},
+    {"ICL RKL ICX", "PMC", "INST_RETIRED_STALL_CYCLES", DISPUTED, 0},
+    {BROADWELL, "PMC", "INT_MISC_RAT_STALL_CYCLES", DISPUTED, 0},
+    {"TGL", "PMC", "INT_MISC_RECOVERY_CYCLES", DISPUTED, 0},
+    {IVY_BRIDGE, "PMC", "INT_MISC_RECOVERY_CYCLES_ANY", DISPUTED, 0},
+    {"haswell", "PMC", "L1D_PEND_MISS_FB_FULL", DISPUTED, 0},
+    {SKYLAKE, "PMC", "L2_LINES_IN_I", DISPUTED, 0},
+    {SKYLAKE, "PMC", "L2_RQSTS_CODE_RD_HIT", DISPUTED, 0},
+    {SKYLAKE, "PMC", "L2_RQSTS_DEMAND_DATA_RD_HIT", DISPUTED, 0},
+    {HASWELL BROADWELL, "PMC", "L2_RQSTS_L2_PF_HIT", DISPUTED, 0},
+    {HASWELL BROADWELL, "PMC", "L2_RQSTS_L2_PF_MISS", DISPUTED, 0},
+    {SKYLAKE, "PMC", "L2_RQSTS_RFO_HIT", DISPUTED, 0},
+    {SANDY_BRIDGE, "PMC", "L3_LAT_CACHE_MISS", DISPUTED, 0},
+    {SANDY_BRIDGE, "PMC", "L3_LAT_CACHE_REFERENCE", DISPUTED, 0},
+    {"sandybridgeEP", "PMC", "MEM_LOAD_UOPS_LLC_MISS_RETIRED_REMOTE_DRAM", DISPUTED, 0},
+    {IVY_BRIDGE, "PMC", "MOVE_ELIMINATION_INT_ELIMINATED", DISPUTED, 0},
+    {IVY_BRIDGE, "PMC", "MOVE_ELIMINATION_INT_NOT_ELIMINATED", DISPUTED, 0},
+    {BROADWELL, "PMC", "OFFCORE_REQUESTS_OUTSTANDING_ALL_DATA_RD", DISPUTED, 0},
+    {BROADWELL, "PMC", "OFFCORE_REQUESTS_OUTSTANDING_DEMAND_DATA_RD", DISPUTED, 0},
+    {"zen2", "PMC", "TLB_FLUSHES", DISPUTED, 0},
+    {ICE_LAKE, "PMC", "UOPS_RETIRED_STALL_CYCLES", DISPUTED, 0},
+    {ICE_LAKE, "PMC", "UOPS_RETIRED_TOTAL_CYCLES", DISPUTED, 0},
+    {RING_SERVERS, "CBOX", "RING_*", DISPUTED, 0},
+    {"haswellEP", "CBOX", "RXR_*", DISPUTED, 0},
+    {"haswellEP", "BBOX", "RING_*", DISPUTED, 0},
+    {"haswellEP", "BBOX", "TAD_*", DISPUTED, 0},
+    {RING_SERVERS, "MBOX", "MAJOR_MODES_*", DISPUTED, 0},
+    {"haswellEP", "MBOX", "CAS_COUNT_RD_*MM", DISPUTED, 0},
+    {"haswellEP", "MBOX", "*_CAS_RANK*", DISPUTED, 0},
+    {"skylakeX CLX", "CBOX", "RXC_INSERTS_*", DISPUTED, 0},
+    {"skylakeX CLX", "CBOX", "HORZ_RING_IV_*", DISPUTED, 0},
+    {"skylakeX CLX", "CBOX", "TxR_HORZ_NACK_*", DISPUTED, 0},
+    {0},
 };
-
-const struct jp_perf_exception *jp_perf_find_exception(const char *architecture, const char *unit,
-                                                       const char *name)
-{
-    for (size_t i = 0; architecture && i < G_N_ELEMENTS(exceptions); i++) {
-        if (!g_str_equal(name, exceptions[i].name) || !g_str_equal(unit, exceptions[i].unit))
-            continue;
-        g_auto(GStrv) names = g_strsplit(exceptions[i].architectures, " ", 0);
-        if (g_strv_contains((const char *const *)names, architecture))
-            return &exceptions[i];
-    }
-    return NULL;
-}

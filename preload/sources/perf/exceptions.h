@@ -9,12 +9,12 @@
 
 struct jp_perf_exception {
     const char *architectures; /* LIKWID's names, separated by spaces */
-    const char *unit, *name;
+    const char *unit;
+    const char *name; /* may hold a "*" */
     uint64_t config, filter;
 };
 
-/* NULL if the event is no exception, or `architecture` is NULL. */
-const struct jp_perf_exception *jp_perf_find_exception(const char *architecture, const char *unit,
-                                                       const char *name);
+/* Ends with a NULL name. */
+extern const struct jp_perf_exception jp_perf_exceptions[];
 
 #endif

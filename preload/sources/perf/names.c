@@ -10,15 +10,44 @@
 /* The bits of an x86 selector that the kernel sets itself: user, kernel, interrupt, enable. */
 #define KERNELS_BITS UINT64_C(0x530000)
 
-/* How libpfm4 begins the names of a unit's events. */
+/* How libpfm4 begins the names of a box's events. Only these boxes have been compared with LIKWID's
+ * tables. */
 static const struct {
-    const char *unit, *prefix;
-} prefixes[] = {
-    {"PMC", ""},
-    {"MBOX", "UNC_M_"},
-    {"CBOX", "UNC_C_"},
-    {"BBOX", "UNC_H_"},
+    const char *architectures, *unit, *prefix;
+} boxes[] = {
+    {"haswellEP", "CBOX", "hswep_unc_cbo0::UNC_C_"},
+    {"haswellEP", "BBOX", "hswep_unc_ha0::UNC_H_"},
+    {"haswellEP", "MBOX", "hswep_unc_imc0::UNC_M_"},
+    {"broadwellEP broadwellD", "CBOX", "bdx_unc_cbo0::UNC_C_"},
+    {"broadwellEP broadwellD", "BBOX", "bdx_unc_ha0::UNC_H_"},
+    {"broadwellEP broadwellD", "MBOX", "bdx_unc_imc0::UNC_M_"},
+    {"skylakeX CLX", "CBOX", "skx_unc_cha0::UNC_C_"},
+    {"skylakeX CLX", "MBOX", "skx_unc_imc0::UNC_M_"},
 };
+
+static bool is_among(const char *architectures, const struct jp_cpu *cpu)
+{
+    g_auto(GStrv) names = g_strsplit(architectures, " ", 0);
+    return cpu->likwid && g_strv_contains((const char *const *)names, cpu->likwid);
+}
+
+static const struct jp_perf_exception *find_exception(const struct jp_cpu *cpu, const char *unit,
+                                                      const char *name)
+{
+    for (const struct jp_perf_exception *each = jp_perf_exceptions; each->name; each++)
+        if (g_str_equal(unit, each->unit) && g_pattern_match_simple(each->name, name) &&
+            is_among(each->architectures, cpu))
+            return each;
+    return NULL;
+}
+
+static const char *find_prefix(const struct jp_cpu *cpu, const char *unit)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(boxes); i++)
+        if (g_str_equal(unit, boxes[i].unit) && is_among(boxes[i].architectures, cpu))
+            return boxes[i].prefix;
+    return g_str_equal(unit, "PMC") ? "" : NULL;
+}
 
 /* Accepts only events of the kind of PMU that is asked for, since libpfm4 searches all. */
 static bool ask_libpfm(const char *spelling, bool of_cores, struct jp_perf_selector *selector)
@@ -61,10 +90,18 @@ static bool find_in_libpfm(const char *prefix, const char *name, struct jp_perf_
     return false;
 }
 
+int jp_perf_refuse_untranslated(const char *unit, const char *name, struct jp_error *err)
+{
+    return jp_fail(err,
+                   "'%s' on this processor's %s counters needs access to LIKWID: jobprof has no "
+                   "translation of it for perf_event",
+                   name, unit);
+}
+
 int jp_perf_look_up(const struct jp_cpu *cpu, const char *unit, const char *name,
                     struct jp_perf_selector *selector, struct jp_error *err)
 {
-    const struct jp_perf_exception *exception = jp_perf_find_exception(cpu->likwid, unit, name);
+    const struct jp_perf_exception *exception = find_exception(cpu, unit, name);
     if (exception && exception->config == JP_PERF_DISPUTED)
         return jp_fail(err, "LIKWID and libpfm4 mean different events by '%s'", name);
     if (exception) {
@@ -72,16 +109,17 @@ int jp_perf_look_up(const struct jp_cpu *cpu, const char *unit, const char *name
         return 0;
     }
 
+    const char *prefix = find_prefix(cpu, unit);
+    if (!prefix)
+        return jp_perf_refuse_untranslated(unit, name, err);
     /* libpfm4's own syntax could change the mode or the PMU behind the report's back. */
     if (!*name || strpbrk(name, ":.,="))
         return jp_fail(err, "'%s' is not an event's name as LIKWID spells them", name);
     int status = pfm_initialize();
     if (status != PFM_SUCCESS)
         return jp_fail(err, "libpfm4 does not start: %s", pfm_strerror(status));
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_equal(unit, prefixes[i].unit) &&
-            find_in_libpfm(prefixes[i].prefix, name, selector))
-            return 0;
+    if (find_in_libpfm(prefix, name, selector))
+        return 0;
     return jp_fail(err,
                    "libpfm4 knows no event '%s' on this processor (a newer libpfm4, or LIKWID, "
                    "may)",

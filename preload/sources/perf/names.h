@@ -17,4 +17,7 @@ struct jp_perf_selector {
 int jp_perf_look_up(const struct jp_cpu *cpu, const char *unit, const char *name,
                     struct jp_perf_selector *selector, struct jp_error *err);
 
+/* Says that only LIKWID can count the event. Returns -1. */
+int jp_perf_refuse_untranslated(const char *unit, const char *name, struct jp_error *err);
+
 #endif

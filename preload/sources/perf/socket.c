@@ -213,6 +213,5 @@ int jp_perf_encode_socket(const struct jp_perf_host *host, const struct jp_perf_
         g_autofree char *pmu = g_strconcat(expected, "*", NULL);
         return jp_pmu_missing(pmu, err);
     }
-    return jp_fail(err, "'%s' on %s counters is not translated for perf_event; LIKWID counts it",
-                   request->name, request->unit);
+    return jp_perf_refuse_untranslated(request->unit, request->name, err);
 }

@@ -1,0 +1,2 @@
+add_executable(perf-encode encode.c)
+target_link_libraries(perf-encode PRIVATE jp_agent)
