@@ -16,7 +16,7 @@ static const struct {
 } table[] = {
     {"cpu_user", NULL, "", 1, NO_QUANTITY, .required = true, .sources = {{"cpu_user"}}},
     {"cpu_load", NULL, "", 1, NO_QUANTITY, .required = true,
-     .sources = {{"cpu_load_core"}, {"load_one"}}},
+     .sources = {{"load_one"}}},
     {"mem_used", "G", "B", 1e-9, JP_Q_MEM_USED, .required = true},
     {"flops_any", "G", "F/s", 1e-9, JP_Q_FLOPS, .required = true, .sources = {{"flops_any"}}},
     {"mem_bw", "G", "B/s", 1e-9, JP_Q_MEM_BW, .required = true},
