@@ -21,7 +21,7 @@ find_package(ZLIB REQUIRED)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.56)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 find_library(PFM_LIBRARY pfm REQUIRED)
 
 # The build tree has the shape of the installed tree, whose parts find each other by relative path.

@@ -22,13 +22,30 @@ char *jp_output_path(const char *output, const char *program, const char *run)
     return g_build_filename(path, name, NULL);
 }
 
-char **jp_refuges(void)
+char *jp_report_place(const char *report, int place, struct jp_error *err)
 {
-    char **folders = g_new0(char *, 4);
-    folders[0] = g_build_filename(g_get_home_dir(), "jobprof-reports", NULL);
-    folders[1] = g_strdup_printf("%s/jobprof-reports-%u", g_get_tmp_dir(), getuid());
-    folders[2] = g_strdup_printf("/var/tmp/jobprof-reports-%u", getuid());
-    return folders;
+    if (place == 0) {
+        g_autofree char *folder = g_path_get_dirname(report);
+        if (g_mkdir_with_parents(folder, 0777) == 0)
+            return g_strdup(report);
+        jp_fail(err, "create '%s': %s", folder, strerror(errno));
+        return NULL;
+    }
+    g_autofree char *folder = jp_refuge(place);
+    int fd = jp_private_folder(folder, err);
+    if (fd < 0)
+        return NULL;
+    close(fd);
+    g_autofree char *name = g_path_get_basename(report);
+    return g_strdup_printf("%s/%.200s", folder, name);
+}
+
+char *jp_refuge(int place)
+{
+    if (place == 1)
+        return g_build_filename(g_get_home_dir(), "jobprof-reports", NULL);
+    return g_strdup_printf("%s/jobprof-reports-%u", place == 2 ? "/var/tmp" : g_get_tmp_dir(),
+                           geteuid());
 }
 
 int jp_private_folder(const char *path, struct jp_error *err)
@@ -68,4 +85,9 @@ double jp_journal_period(double age)
 {
     /* A job that is killed outright loses at most its last second, or its last 2 %. */
     return fmax(0.8, 0.018 * age);
+}
+
+bool jp_journal_is_stale(double silent_s, double age)
+{
+    return silent_s > 2 * jp_journal_period(age) + 4;
 }

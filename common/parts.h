@@ -26,8 +26,14 @@
 /* The absolute path of a run's report, for a JOBPROF_OUTPUT that may be NULL or a folder. */
 char *jp_output_path(const char *output, const char *program, const char *run);
 
-/* The folders, in order of preference, that take results which cannot go where they should. */
-char **jp_refuges(void);
+enum { JP_PLACES = 4 };
+
+/* Place 0 is `report` itself. The others are refuges for results that cannot go there: the same
+ * name in a folder of the user's own. Creates the folder that the path is in, or returns NULL. */
+char *jp_report_place(const char *report, int place, struct jp_error *err);
+
+/* The folder of refuge number `place`, from 1 on. */
+char *jp_refuge(int place);
 
 /* Opens the folder `path`, which it creates if need be, and returns its descriptor. Fails if it
  * is a link or another user could have put files into it. */
@@ -38,5 +44,8 @@ GPtrArray *jp_parts_list(const char *folder, const char *run);
 
 /* The longest that an agent leaves its journal unchanged when the job is `age` seconds old. */
 double jp_journal_period(double age);
+
+/* Whether a journal that has not changed for `silent_s` must have lost its agent. */
+bool jp_journal_is_stale(double silent_s, double age);
 
 #endif

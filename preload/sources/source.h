@@ -53,6 +53,15 @@ struct jp_context {
     bool last; /* the job has ended */
 };
 
+struct jp_unit_place {
+    bool in_job, running;
+    int socket; /* -1 for a rank that may run on several */
+};
+
+/* Where a hardware thread, core, rank or socket stands in the context's placement. */
+struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp_scope scope,
+                                       int id);
+
 struct jp_source {
     const char *name;
     bool isolated;         /* loads a foreign library, so it gets a process and not a thread */

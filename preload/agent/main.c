@@ -1,0 +1,72 @@
+/* main.c - jobprof-agent, one process for each node of a run.
+ *
+ *     jobprof-agent RUN      started by the node's first rank, with its listening socket
+ *     jobprof-agent --probe  started by `jobprof check`
+ */
+#include "preload/agent/probe.h"
+#include "preload/agent/serve.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The agent inherits a rank's signal state. It outlives what ends the job, to report on it. */
+static void set_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGUSR1, SIGUSR2, SIGXFSZ};
+    for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    sigprocmask(SIG_SETMASK, &term, NULL);
+}
+
+static void set_limits(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* no core files in the job's folder */
+    mallopt(M_ARENA_MAX, 1);                        /* the threads are too idle to contend */
+}
+
+/* Off the core of the rank that started it. The kernel keeps it within the job's cpuset. */
+static void unbind(void)
+{
+    struct jp_cpus all;
+    memset(&all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, (cpu_set_t *)&all);
+}
+
+int main(int argc, char **argv)
+{
+    bool probe = argc == 2 && strcmp(argv[1], "--probe") == 0;
+    if (argc != 2 || (!probe && fcntl(JP_LISTENER_FD, F_SETFD, FD_CLOEXEC) != 0)) {
+        fputs("jobprof-agent is started by libjobprof.so; see 'jobprof --help'\n", stderr);
+        return 2;
+    }
+    if (probe) {
+        dup3(STDIN_FILENO, JP_LISTENER_FD, O_CLOEXEC); /* the lanes expect that number taken */
+    } else {
+        unbind();
+        set_signals();
+    }
+    set_limits();
+    static struct jp_node node;
+    jp_node_open(&node, probe ? "probe" : argv[1]);
+    int status = 0;
+    if (probe)
+        status = jp_probe(&node);
+    else
+        jp_serve(&node);
+    /* Without exit handlers, since a source that is blocked may still be using what they free. */
+    _exit(status);
+}

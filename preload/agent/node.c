@@ -1,0 +1,233 @@
+#include "preload/agent/node.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "preload/agent/placement.h"
+#include "preload/agent/process.h"
+#include "preload/agent/topology.h"
+#include "preload/sources/store.h"
+
+#include <math.h>
+#include <unistd.h>
+
+void jp_node_note(struct jp_node *node, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autoptr(json_t) note = jp_json_text(text);
+    for (size_t i = 0; i < json_array_size(node->notes); i++)
+        if (json_equal(json_array_get(node->notes, i), note))
+            return;
+    json_array_append(node->notes, note);
+    g_clear_pointer(&node->text.node, free);
+}
+
+static void complain(struct jp_node *node, const struct jp_error *err, const char *consequence)
+{
+    jp_node_note(node, "%s; %s", err->text, consequence);
+    g_autofree char *line = jp_printable(err->text);
+    g_string_append_printf(node->complaints, "jobprof: %s; %s\n", line, consequence);
+}
+
+static void load_plan(struct jp_node *node)
+{
+    struct jp_error err;
+    node->plan = jp_plan_load(node->settings.groups, node->settings.config, &node->cpu, &err);
+    if (!node->plan && (node->settings.groups || node->settings.config)) {
+        complain(node, &err, "measuring with the defaults instead");
+        node->plan = jp_plan_load(NULL, NULL, &node->cpu, &err);
+    }
+    if (!node->plan) {
+        complain(node, &err, "no hardware events are counted");
+        node->plan = g_new0(struct jp_plan, 1);
+    }
+}
+
+void jp_node_open(struct jp_node *node, const char *run)
+{
+    *node = (struct jp_node){.run = run,
+                             .notes = json_array(),
+                             .complaints = g_string_new(NULL),
+                             .ranks = g_ptr_array_new(),
+                             .process = jp_store_new("process")};
+    struct jp_error err;
+    if (jp_settings_read(&node->settings, &err) < 0)
+        complain(node, &err, "using the default instead");
+    if (jp_topology_load(&node->topology, &err) < 0)
+        jp_node_note(node, "%s", err.text);
+    jp_cpu_identify(&node->cpu);
+    load_plan(node);
+    struct jp_context context = {.plan = node->plan,
+                                 .cpu = &node->cpu,
+                                 .topology = &node->topology,
+                                 .sysroot = node->settings.sysroot};
+    node->lanes = jp_lanes_start(&context, &node->settings, node->notes);
+}
+
+bool jp_node_is_bound(const struct jp_node *node, const struct jp_rank *rank)
+{
+    return !jp_cpus_within(&node->topology.allowed, &rank->cpus);
+}
+
+bool jp_node_admit(struct jp_node *node, struct jp_rank *rank)
+{
+    if (node->started || node->ranks->len == JP_MAX_LOCAL_RANKS) {
+        jp_node_note(node, node->started
+                               ? "other MPI programs ran under the same launch, and are not in here"
+                               : "the node has more than 4096 ranks, and the rest are not in here");
+        return false;
+    }
+    struct jp_link *link = rank->link;
+    link->agent = getpid();
+    jp_placement_update(rank);
+    if (node->settings.pin != JP_PIN_NONE && !jp_node_is_bound(node, rank))
+        jp_topology_pin(&node->topology, node->settings.pin,
+                        link->local_rank >= 0 ? link->local_rank : (int)node->ranks->len, &link->pin);
+    g_ptr_array_add(node->ranks, rank);
+    return true;
+}
+
+static void place(struct jp_node *node, bool stop)
+{
+    size_t count = node->ranks->len;
+    g_autofree struct jp_placement *placement =
+        g_malloc0(sizeof *placement + count * sizeof *placement->ranks);
+    bool unbound = false;
+    placement->count = count;
+    for (size_t i = 0; i < count; i++) {
+        const struct jp_rank *rank = jp_node_rank(node, i);
+        placement->ranks[i] =
+            (struct jp_placed_rank){rank->rank, rank->pid, !jp_rank_has_ended(rank), rank->cpus};
+        jp_cpus_join(&placement->cpus, &rank->cpus);
+        unbound |= !jp_node_is_bound(node, rank);
+    }
+    jp_lanes_place(node->lanes, placement, node->started, unbound, stop);
+    g_clear_pointer(&node->text.ranks, free);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    return (*(struct jp_rank *const *)a)->rank - (*(struct jp_rank *const *)b)->rank;
+}
+
+/* Leaves one process for each rank of one job. */
+static void choose_ranks(struct jp_node *node)
+{
+    g_ptr_array_sort(node->ranks, by_rank);
+    for (guint i = 0; i < node->ranks->len;) {
+        struct jp_rank *rank = jp_node_rank(node, i);
+        bool begun = rank->state != JP_RANK_STARTING;
+        if (begun && i == 0)
+            node->world_size = rank->link->size;
+        bool stranger = begun && i > 0 &&
+                        (rank->link->size != node->world_size ||
+                         rank->rank == jp_node_rank(node, i - 1)->rank);
+        if (begun && !stranger) {
+            i++;
+            continue;
+        }
+        if (stranger)
+            jp_node_note(node, "the launcher's processes are separate MPI jobs, of which this is "
+                               "one; check that launcher and MPI library match (srun --mpi=...)");
+        jp_link_answer(rank->link, JP_ANSWER_STARTED | JP_ANSWER_DONE);
+        jp_rank_free(g_ptr_array_remove_index(node->ranks, i));
+    }
+}
+
+void jp_node_start(struct jp_node *node)
+{
+    choose_ranks(node);
+    const struct jp_rank *first = jp_node_rank(node, 0);
+    node->local_size = MIN(MAX(first->link->local_size, 0), node->world_size);
+    node->started = first->started;
+    jp_store_begin(node->process, 0);
+    for (size_t i = 0; i < node->ranks->len; i++) {
+        struct jp_rank *rank = jp_node_rank(node, i);
+        node->started = fmin(node->started, rank->started);
+        jp_placement_update(rank);
+        jp_process_put_start(node->process, rank);
+        if (rank->link->settings != first->link->settings)
+            jp_node_note(node, "the node's ranks have different JOBPROF_ settings; all are "
+                               "measured by those of the first to start");
+    }
+    jp_store_end(node->process, NULL);
+    node->round_due = node->started + jp_next_round(0, node->settings.interval_s);
+    place(node, false);
+}
+
+bool jp_node_look(struct jp_node *node, double now)
+{
+    bool changed = false;
+    for (size_t i = 0; i < node->ranks->len; i++) {
+        struct jp_rank *rank = jp_node_rank(node, i);
+        if (jp_rank_look(rank, now)) {
+            changed = true;
+            if (node->started)
+                jp_placement_update(rank);
+        }
+    }
+    return changed;
+}
+
+double jp_node_runtime(const struct jp_node *node)
+{
+    double ended = node->started;
+    for (size_t i = 0; i < node->ranks->len; i++)
+        ended = fmax(ended, jp_node_rank(node, i)->ended);
+    return ended - node->started;
+}
+
+/* Returns whether the placement has changed. */
+static bool take_round(struct jp_node *node, bool last)
+{
+    bool moved = false, all_told = last;
+    for (size_t i = 0; i < node->ranks->len; i++) {
+        struct jp_rank *rank = jp_node_rank(node, i);
+        jp_rank_read_usage(rank);
+        moved |= rank->state == JP_RANK_RUNNING && jp_placement_update(rank);
+        all_told &= rank->link->state != JP_RANK_RUNNING;
+    }
+    jp_store_begin(node->process, jp_node_runtime(node));
+    for (size_t i = 0; i < node->ranks->len; i++)
+        jp_process_put(node->process, jp_node_rank(node, i), all_told);
+    jp_store_end(node->process, NULL);
+    return moved;
+}
+
+static size_t count_ended(const struct jp_node *node)
+{
+    size_t ended = 0;
+    for (size_t i = 0; i < node->ranks->len; i++)
+        ended += jp_rank_has_ended(jp_node_rank(node, i));
+    return ended;
+}
+
+double jp_node_measure(struct jp_node *node, double now)
+{
+    double age = now - node->started;
+    if (now >= node->watch_due) {
+        double wait = INFINITY;
+        for (size_t i = 0; i < node->ranks->len; i++)
+            if (jp_node_rank(node, i)->state == JP_RANK_RUNNING)
+                wait = fmin(wait, jp_calls_watch(jp_node_rank(node, i)->calls, now, age));
+        node->watch_due = now + wait;
+    }
+    if (now >= node->round_due) {
+        jp_node_look(node, now);
+        size_t ended = count_ended(node);
+        if (take_round(node, false) || ended != node->placed_as_ended)
+            place(node, false);
+        node->placed_as_ended = ended;
+        node->round_due = node->started + jp_next_round(age, node->settings.interval_s);
+    }
+    return fmin(node->watch_due, node->round_due);
+}
+
+void jp_node_stop(struct jp_node *node)
+{
+    place(node, true);
+    take_round(node, true);
+    node->closed = true;
+}

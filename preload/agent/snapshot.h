@@ -1,0 +1,10 @@
+/* snapshot.h - the node's journal as it stands now. */
+#ifndef JP_SNAPSHOT_H
+#define JP_SNAPSHOT_H
+
+#include "preload/agent/node.h"
+
+/* Replaces the content of `journal`. The node must have started. */
+void jp_snapshot_take(struct jp_node *node, GByteArray *journal);
+
+#endif
