@@ -191,6 +191,8 @@ struct jp_report {
     JP_ROWS(struct jp_timeline_row) timelines[JP_SCOPES];
     JP_ROWS(struct jp_finding_row) findings;
 
+    const char *path;
+    bool loaded[JP_TABLES];
     GStringChunk *strings;
     struct jp_report_file *file;
 };

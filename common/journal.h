@@ -21,6 +21,7 @@
 #include <stdio.h>
 
 enum { JP_JOURNAL_VERSION = 1, JP_MAX_CHUNK = 64 << 20, JP_MAX_RANKS = 1 << 24 };
+#define JP_MAX_RUNTIME_S 1e9
 
 enum jp_chunk_type {
     /* One jp_node_record. JSON: "run", "tag", "host", "user", "directory", "command", "program",

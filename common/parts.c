@@ -91,3 +91,35 @@ bool jp_journal_is_stale(double silent_s, double age)
 {
     return silent_s > 2 * jp_journal_period(age) + 4;
 }
+
+char *jp_parts_of(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return g_strdup(path);
+    g_autofree char *parts = g_strconcat(path, JP_PARTS, NULL);
+    bool instead = !g_file_test(path, G_FILE_TEST_EXISTS) && g_file_test(parts, G_FILE_TEST_IS_DIR);
+    return instead ? g_steal_pointer(&parts) : NULL;
+}
+
+bool jp_part_is_journal(const char *name)
+{
+    return strchr(name, '+') && (g_str_has_suffix(name, JP_PART_RUNNING) || g_str_has_suffix(name, JP_PART_FINAL));
+}
+
+char *jp_parts_latest_run(const char *folder)
+{
+    g_autoptr(GPtrArray) names = jp_parts_list(folder, NULL);
+    const char *latest = NULL;
+    double latest_time = 0;
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        struct stat info = {0};
+        stat(path, &info);
+        double time = (double)info.st_mtim.tv_sec + 1e-9 * (double)info.st_mtim.tv_nsec;
+        if (jp_part_is_journal(names->pdata[i]) && (!latest || time > latest_time)) {
+            latest = names->pdata[i];
+            latest_time = time;
+        }
+    }
+    return latest ? g_strndup(latest, strcspn(latest, "+")) : NULL;
+}

@@ -39,8 +39,17 @@ char *jp_refuge(int place);
  * is a link or another user could have put files into it. */
 int jp_private_folder(const char *path, struct jp_error *err);
 
+/* The folder that `path` is, or that stands in for a report which is not there; or NULL. */
+char *jp_parts_of(const char *path);
+
 /* The sorted names of `run`'s files in `folder`; of all files if `run` is NULL. */
 GPtrArray *jp_parts_list(const char *folder, const char *run);
+
+/* Whether a file of that name is one node's journal. */
+bool jp_part_is_journal(const char *name);
+
+/* The run whose journal was written last, or NULL if the folder has none. */
+char *jp_parts_latest_run(const char *folder);
 
 /* The longest that an agent leaves its journal unchanged when the job is `age` seconds old. */
 double jp_journal_period(double age);

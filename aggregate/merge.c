@@ -1,0 +1,120 @@
+#include "aggregate/merge.h"
+
+#include "aggregate/build.h"
+#include "aggregate/file.h"
+#include "aggregate/journal_reader.h"
+#include "common/parts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A folder of our own beside the report, so that nobody can plant the draft's name. The folder of
+ * parts is the first choice: a draft that a killed writer leaves there goes with the run's files. */
+static char *make_workshop(const char *output, struct jp_error *err)
+{
+    g_autofree char *folder = g_strconcat(output, JP_PARTS, NULL);
+    int fd = jp_private_folder(folder, err);
+    if (fd >= 0) {
+        close(fd);
+        return g_steal_pointer(&folder);
+    }
+    g_autofree char *beside = g_path_get_dirname(output);
+    g_autofree char *unique = g_build_filename(beside, ".jobprof-XXXXXX", NULL);
+    if (g_mkdtemp(unique))
+        return g_steal_pointer(&unique);
+    jp_fail(err, "%s", strerror(errno));
+    return NULL;
+}
+
+static int write_draft(const char *parts, const char *run, const char *draft, bool *whole, struct jp_error *err)
+{
+    struct jp_report *report = jp_report_new();
+    int result = jp_file_create(report, draft, err);
+    if (result == 0)
+        result = jp_build(report, parts, run, whole, err);
+    if (result == 0)
+        result = jp_file_close(report, err);
+    jp_report_close(report);
+    return result;
+}
+
+static char *name_for(const char *output, const char *run, int attempt)
+{
+    if (attempt == 0)
+        return g_strdup(output);
+    int stem = (int)strlen(output) - (g_str_has_suffix(output, ".h5") ? 3 : 0);
+    g_autofree char *count = attempt > 1 ? g_strdup_printf("-%d", attempt) : g_strdup("");
+    return g_strdup_printf("%.*s-%s%s%s", stem, output, run, count, output + stem);
+}
+
+static char *publish(const char *draft, const char *output, const char *run, struct jp_error *err)
+{
+    for (int attempt = 0;; attempt++) {
+        g_autofree char *path = name_for(output, run, attempt);
+        /* Neither replaces a file. NFS has only the second, and some file systems only the first. */
+        if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+            (errno != EEXIST && link(draft, path) == 0))
+            return g_steal_pointer(&path);
+        if (errno != EEXIST) {
+            jp_fail(err, "%s", strerror(errno));
+            return NULL;
+        }
+    }
+}
+
+static void remove_parts(const char *parts, const char *run)
+{
+    /* In order of name, so the mark that a writer is at work goes last. */
+    g_autoptr(GPtrArray) names = jp_parts_list(parts, run);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(parts, names->pdata[i], NULL);
+        unlink(path);
+    }
+    rmdir(parts);
+}
+
+char *jp_merge(const char *parts, const char *run, const char *output, bool keep, struct jp_error *err)
+{
+    g_autofree char *workshop = make_workshop(output, err);
+    char *path = NULL;
+    bool whole = false;
+    if (workshop) {
+        g_autofree char *draft = g_strdup_printf("%s/%s+report-%08x.draft", workshop, run, g_random_int());
+        if (write_draft(parts, run, draft, &whole, err) == 0)
+            path = publish(draft, output, run, err);
+        unlink(draft);
+        rmdir(workshop);
+    }
+    if (!path)
+        jp_fail_within(err, "write '%s'", output);
+    else if (whole && !keep)
+        remove_parts(parts, run);
+    return path;
+}
+
+static bool take_age(const struct jp_journal *journal, void *age)
+{
+    *(double *)age = journal->node->runtime_s;
+    return false;
+}
+
+bool jp_parts_are_live(const char *parts, const char *run)
+{
+    g_autoptr(GPtrArray) names = jp_parts_list(parts, run);
+    bool live = false;
+    for (guint i = 0; i < names->len && !live; i++) {
+        g_autofree char *path = g_build_filename(parts, names->pdata[i], NULL);
+        struct stat info;
+        bool running = g_str_has_suffix(path, JP_PART_RUNNING) && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+        FILE *file = running ? fopen(path, "re") : NULL;
+        if (!file)
+            continue;
+        double age = 0;
+        jp_journals_read(file, take_age, &age, &(struct jp_error){0});
+        fclose(file);
+        live = !jp_journal_is_stale((double)(time(NULL) - info.st_mtime), age);
+    }
+    return live;
+}
