@@ -78,7 +78,7 @@ def steady_cost(ranks, window_s):
         resident = agent.resident_bytes()
     print(f"       CPU time in the first minute: {1000 * before:.0f} ms")
     return all([
-        verdict(f"CPU in the next {window_s:g} s: {share:.3%} of a core (under 0.1%)", share < 1e-3),
+        verdict(f"CPU in next {window_s:g} s: {share:.3%} of a core (under 0.1%)", share < 1e-3),
         verdict(f"resident memory: {resident / MIB:.1f} MiB (under 20)", resident < 20 * MIB)])
 
 
@@ -100,7 +100,8 @@ def main():
     parser.add_argument("--window", type=float, default=30, help="seconds to measure CPU time for")
     arguments = parser.parse_args()
     print(f"{arguments.ranks} idle ranks", flush=True)
-    return 0 if all([steady_cost(arguments.ranks, arguments.window), growth(arguments.ranks)]) else 1
+    met = [steady_cost(arguments.ranks, arguments.window), growth(arguments.ranks)]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

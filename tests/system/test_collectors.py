@@ -45,7 +45,7 @@ def node(n):
             (3000, 3012, 3011)[n], 5 + n, 6 + n * 3, 7 + n * 4, 8 + n * 5, 9]),
         "proc/loadavg": f"{(0.5, 72.25, 8)[n]:.2f} 1.50 2.75 {3 + n}/412 9001\n",
         "proc/schedstat": schedstat(17, lambda cpu: (10**13 + n * 10**8 * (cpu + 1), n * 10**8)),
-        "proc/cpuinfo": "".join(f"processor\t: {cpu}\nmodel name\t: A: B\ncpu MHz\t\t: {mhz}.500\n\n"
+        "proc/cpuinfo": "".join(f"processor\t: {cpu}\nmodel\t: A: B\ncpu MHz\t\t: {mhz}.500\n\n"
                                 for cpu, mhz in clocks.items()),
         "proc/meminfo": meminfo(
             MemTotal=1_000_000, MemFree=(800_000, 300_000, 700_000)[n], MemAvailable=850_000,

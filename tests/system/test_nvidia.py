@@ -48,7 +48,8 @@ def divided(index, n):
     for instance, part in ((0, 1), (2, 5), (3, 5)):
         answers |= {f"{index}.{instance} {question}": answer for question, answer in {
             "Name": "NVIDIA A100 MIG 1g.5gb", "UUID": f"MIG-{index}{instance}fe",
-            "GpuInstanceId": part, "Memory": f"{5000 * MIB} {part * MIB} 0 0", "Compute": 1}.items()}
+            "GpuInstanceId": part, "Memory": f"{5000 * MIB} {part * MIB} 0 0", "Compute": 1,
+        }.items()}
     return answers
 
 

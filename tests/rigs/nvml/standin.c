@@ -177,4 +177,4 @@ GET(NvLinkState, (nvmlDevice_t d, unsigned link, nvmlEnableState_t *state),
     numbers(d, with("Link", link), "u", state))
 GET(NvLinkErrorCounter, (nvmlDevice_t d, unsigned link, nvmlNvLinkErrorCounter_t counter,
                          unsigned long long *n), numbers(d, with(with("Link", link), counter), "l", n))
-/* clang-format on */
+    /* clang-format on */
