@@ -26,7 +26,7 @@ struct jp_sample {
     JP_ROWS(struct measure) measures;
     GHashTable *measure_index, *device_index; /* by name; 1 more than the position */
     GPtrArray *series;
-    double age;
+    double age, previous_age; /* of this round and of the one before */
 };
 
 static void free_series(void *series)
@@ -144,6 +144,12 @@ static bool is_gauge(const struct measure *measure)
     return measure->kind == JP_KIND_GAUGE || measure->kind == JP_KIND_PEAK;
 }
 
+/* Its parts are averaged as rates, since one that was away for some rounds covers a longer time. */
+static bool is_mean_rate(const struct measure *measure)
+{
+    return measure->kind == JP_KIND_RATE && measure->combine == JP_COMBINE_MEAN;
+}
+
 static void record(struct jp_sample *sample, const struct measure *measure,
                    struct jp_series *series, double value)
 {
@@ -163,7 +169,13 @@ void jp_sample_put(struct jp_sample *sample, const struct jp_measure *wanted, st
                                    : NULL;
     if (!series)
         return;
+    if (where.restarted && !is_gauge(measure)) {
+        if (!series->begun)
+            jp_series_change(series, sample->previous_age, 0);
+        series->last = 0;
+    }
     bool counts = is_gauge(measure) || series->begun;
+    double seconds = fmax(sample->age - series->last_age, 1e-9);
     long double amount = value;
     if (!is_gauge(measure)) {
         if (value >= series->last)
@@ -177,7 +189,7 @@ void jp_sample_put(struct jp_sample *sample, const struct jp_measure *wanted, st
     if (where.in_node && where.scope != JP_SCOPE_NODE) {
         measure->puts++;
         if (counts) {
-            measure->sum += scaled;
+            measure->sum += is_mean_rate(measure) ? scaled / seconds : scaled;
             measure->max = measure->parts++ ? fmax(measure->max, scaled) : scaled;
         }
     }
@@ -253,6 +265,7 @@ void jp_store_fail(struct jp_sample *sample, const char *reason)
 
 void jp_store_begin(struct jp_sample *sample, double age)
 {
+    sample->previous_age = sample->age;
     sample->age = age;
 }
 
@@ -301,8 +314,15 @@ static void roll_up(struct jp_sample *sample, struct measure *measure)
     double value = measure->combine == JP_COMBINE_MAX ? measure->max : measure->sum;
     if (measure->combine == JP_COMBINE_MEAN && measure->parts)
         value /= (double)measure->parts;
-    if (series)
-        record(sample, measure, series, value);
+    if (!series)
+        return;
+    /* Parts that are all new say nothing about the time before, unless they began at 0. */
+    if (!measure->parts)
+        series->begun = false;
+    else if (!series->begun && !is_gauge(measure))
+        jp_series_change(series, sample->previous_age, 0);
+    record(sample, measure, series,
+           is_mean_rate(measure) ? value * (sample->age - series->last_age) : value);
 }
 
 void jp_store_end(struct jp_sample *sample, const struct jp_context *context)
