@@ -78,7 +78,7 @@ def node(n):
         "proc/self/mountstats": mountstats(
             ("home:/h", "/home", 9000, nfs(100)), ("home:/h/sub", "/bound", 8000, nfs(100)),
             ("apps:/a", "/my\\040apps", 7000, nfs(1)),
-            *[("auto:/p", "/project", 0, [n * 4000] * 8)] * (n > 0)),
+            *[("auto:/p", "/project", 600 * (n - 1), [n * 4000] * 8)] * (n > 0)),
         "proc/self/mountinfo": "".join(
             f"30 1 0:{minor} / {folder} rw shared:1 - nfs4 server:/ rw\n" for minor, folder in
             ((50, "/home"), (50, "/bound"), (51, "/my\\040apps"), (52, "/project"))),

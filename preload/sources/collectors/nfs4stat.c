@@ -61,15 +61,15 @@ static int read_nfs4stat(struct jp_collector *self, struct jp_error *err)
     size_t count = read_counts(self, counts, err);
     if (!count)
         return -1;
-    long double wraps[MOST_OPERATIONS], sum = 0, sum_wrap = 0;
+    long double wraps[MOST_OPERATIONS];
+    uint32_t sum = 0; /* wraps as its terms do */
     bool reset = jp_collector_wraps(self, "", counts, MOST_OPERATIONS, wraps);
     for (size_t i = 0; i < count; i++) {
         if (i < G_N_ELEMENTS(operations))
             put(self, &operations[i], counts[i], wraps[i], reset);
-        sum += counts[i];
-        sum_wrap += wraps[i];
+        sum += (uint32_t)counts[i];
     }
-    put(self, &total, sum, sum_wrap, reset);
+    put(self, &total, sum, 0x1p32L, reset);
     return 0;
 }
 
