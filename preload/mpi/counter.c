@@ -9,8 +9,8 @@
 
 enum {
     /* A hot function times one call in this many, on average. */
-    STRIDE = 16,
-    POLL_STRIDE = 64,
+    STRIDE = 32,
+    POLL_STRIDE = 128,
     /* How many timed calls a function can save up for. */
     BURST = 16384,
     /* A long call among short ones is likely to recur, and is best measured by timing them all.
@@ -186,11 +186,6 @@ void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t fra
     join_stretch(timing->start);
 }
 
-static bool is_poll(const struct jp_row *row)
-{
-    return jp_function_family(row->function) == JP_FAMILY_POLL;
-}
-
 static void pay_for_timing(struct jp_row *row, int64_t long_call_ticks)
 {
     row->paid_until -= long_call_ticks * LONG_CALL_WORTH;
@@ -200,25 +195,28 @@ void jp_counter_answer(struct jp_thread *thread, struct jp_row *row)
 {
     int64_t now = jp_ticks(ticker), cap = JP_GET(tally->cap);
     /* The agent's look stands for many calls like this one. */
-    if (now - JP_GET(thread->question) > cap / 2 && !is_poll(row))
-        pay_for_timing(row, cap * STRIDE);
+    if (now - JP_GET(thread->question) > cap / 2)
+        pay_for_timing(row, cap * 16);
     JP_SET(thread->question, 0);
     JP_SET(thread->answer, now);
     __atomic_store_n(&thread->answer_for, jp_call_identity(row), __ATOMIC_RELEASE);
 }
 
 /* Decides whether the next call is timed, or is the first of a window that ends in a sample. */
-static void plan(struct jp_row *row, int64_t now, uint32_t stride)
+static void plan(struct jp_row *row, int64_t now, int64_t ticks)
 {
     /* Until the agent names a price, the bucket runs on a guess that suits most clocks. */
     int64_t price = JP_GET(tally->price);
     if (!price)
         price = 10000;
+    if (ticks > price / 4)
+        pay_for_timing(row, ticks);
     if (row->paid_until <= now) {
         int64_t full = now - BURST * price;
         row->paid_until = (row->paid_until > full ? row->paid_until : full) + price;
         row->window = 0;
     } else if (now < __atomic_load_n(&tally->watched_until, __ATOMIC_ACQUIRE)) {
+        uint32_t stride = jp_function_family(row->function) == JP_FAMILY_POLL ? POLL_STRIDE : STRIDE;
         /* A random length keeps the samples out of step with the application's loops. */
         random_state = random_state * 1664525 + 1013904223;
         uint32_t untimed = (random_state >> 16) * (2 * stride - 1) >> 16;
@@ -260,9 +258,6 @@ struct jp_row *jp_counter_leave(const struct jp_timing *timing)
         JP_SET(row->timings, row->timings + 1);
     }
     JP_SET(thread->last_timing, now);
-    bool poll = is_poll(row);
-    if (!poll && ticks > JP_GET(tally->price) && JP_GET(tally->price))
-        pay_for_timing(row, ticks);
-    plan(row, now, poll ? POLL_STRIDE : STRIDE);
+    plan(row, now, ticks);
     return row;
 }
