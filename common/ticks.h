@@ -29,6 +29,22 @@ static inline int64_t jp_ticks(enum jp_ticker ticker)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* For intervals of a few nanoseconds. A processor runs instructions side by side with a plain
+ * reading, which would hide some 10 ns of them. */
+static inline int64_t jp_ticks_in_order(enum jp_ticker ticker)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_lfence();
+#endif
+    int64_t ticks = jp_ticks(ticker);
+#if defined(__x86_64__)
+    __builtin_ia32_lfence();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+    return ticks;
+}
+
 /* One moment on both clocks. */
 struct jp_moment {
     int64_t ticks;

@@ -174,10 +174,11 @@ void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t fra
     timing->row = row;
     if (JP_GET(row->window)) {
         jp_counter_enter_untimed(thread, row, frame);
-        timing->before = jp_ticks(ticker);
-        timing->start = jp_ticks(ticker);
+        timing->before = jp_ticks_in_order(ticker);
+        timing->start = jp_ticks_in_order(ticker);
         return;
     }
+    timing->before = 0;
     timing->start = jp_ticks(ticker);
     __atomic_fetch_add(&row->count, 1, __ATOMIC_RELAXED);
     thread->frame = frame;
@@ -216,7 +217,8 @@ static void plan(struct jp_row *row, int64_t now, int64_t ticks)
         row->paid_until = (row->paid_until > full ? row->paid_until : full) + price;
         row->window = 0;
     } else if (now < __atomic_load_n(&tally->watched_until, __ATOMIC_ACQUIRE)) {
-        uint32_t stride = jp_function_family(row->function) == JP_FAMILY_POLL ? POLL_STRIDE : STRIDE;
+        uint32_t stride =
+            jp_function_family(row->function) == JP_FAMILY_POLL ? POLL_STRIDE : STRIDE;
         /* A random length keeps the samples out of step with the application's loops. */
         random_state = random_state * 1664525 + 1013904223;
         uint32_t untimed = (random_state >> 16) * (2 * stride - 1) >> 16;
@@ -228,36 +230,48 @@ static void plan(struct jp_row *row, int64_t now, int64_t ticks)
     }
 }
 
-struct jp_row *jp_counter_leave(const struct jp_timing *timing)
+static void finish_sample(struct jp_thread *thread, const struct jp_timing *timing, int64_t ticks)
 {
-    int64_t now = jp_ticks(ticker), ticks = now - timing->start;
-    struct jp_thread *thread = jp_counter.thread;
     struct jp_row *row = timing->row;
-    if (JP_UNLIKELY(!thread))
-        return NULL; /* the call forked, or finalized MPI from a callback */
+    jp_counter_leave_untimed(thread, row);
+    /* A coarse clock gives negative samples too, which keep the sum unbiased. */
+    int64_t cap = JP_GET(tally->cap), reading = timing->start - timing->before;
+    ticks = (ticks < cap ? ticks : cap) - (reading < cap / 32 ? reading : 0);
+    JP_SET(row->sampled_ticks, row->sampled_ticks + ticks * row->window);
+    JP_SET(row->timings, row->timings + 1);
+}
 
-    if (!thread->since) {
-        jp_counter_leave_untimed(thread, row);
-        /* A coarse clock gives negative samples too, which keep the sum unbiased. */
-        int64_t cap = JP_GET(tally->cap), reading = timing->start - timing->before;
-        ticks = (ticks < cap ? ticks : cap) - (reading < cap / 32 ? reading : 0);
-        JP_SET(row->sampled_ticks, row->sampled_ticks + ticks * row->window);
-        JP_SET(row->timings, row->timings + 1);
-    } else {
-        /* The agent must never see a call both in progress and in the totals. */
-        JP_SET(thread->current, NULL);
-        JP_SET(thread->since, 0);
-        leave_stretch(now);
-        ticks = ticks > 0 ? ticks : 0;
-        if (JP_UNLIKELY(row->thread == JP_TALLY_THREADS)) {
-            __atomic_fetch_add(&row->timed_ticks, ticks, __ATOMIC_RELEASE);
-            __atomic_fetch_add(&row->timings, 1, __ATOMIC_RELAXED);
-            return row;
-        }
+/* In this order, so that the agent never sees a call both in progress and in the totals. */
+static void finish_timed(struct jp_thread *thread, struct jp_row *row, int64_t now, int64_t ticks)
+{
+    JP_SET(thread->current, NULL);
+    JP_SET(thread->since, 0);
+    leave_stretch(now);
+    if (JP_LIKELY(row->thread < JP_TALLY_THREADS)) {
         __atomic_store_n(&row->timed_ticks, row->timed_ticks + ticks, __ATOMIC_RELEASE);
         JP_SET(row->timings, row->timings + 1);
+    } else {
+        __atomic_fetch_add(&row->timed_ticks, ticks, __ATOMIC_RELEASE);
+        __atomic_fetch_add(&row->timings, 1, __ATOMIC_RELAXED);
     }
+}
+
+struct jp_row *jp_counter_leave(const struct jp_timing *timing)
+{
+    int64_t now = timing->before ? jp_ticks_in_order(ticker) : jp_ticks(ticker);
+    int64_t ticks = now > timing->start ? now - timing->start : 0;
+    struct jp_thread *thread = jp_counter.thread;
+    struct jp_row *row = timing->row;
+    /* A callback may have forked, finalized MPI, or switched to a coroutine that called MPI. */
+    if (JP_UNLIKELY(!thread || thread->current != row || !thread->since == !timing->before))
+        return thread ? row : NULL;
+
+    if (timing->before)
+        finish_sample(thread, timing, ticks);
+    else
+        finish_timed(thread, row, now, ticks);
     JP_SET(thread->last_timing, now);
-    plan(row, now, ticks);
+    if (JP_LIKELY(row->thread < JP_TALLY_THREADS))
+        plan(row, now, ticks);
     return row;
 }

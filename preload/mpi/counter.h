@@ -65,7 +65,8 @@ struct jp_thread *jp_counter_thread(void);
 /* The way of every call that is not nested and has no untimed row. */
 struct jp_timing {
     struct jp_row *row;
-    int64_t before, start; /* two readings in a row give the cost of one */
+    int64_t before; /* of a sample: a reading just before `start`, for the cost of one; or 0 */
+    int64_t start;
 };
 
 void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t frame);
