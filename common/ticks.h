@@ -9,15 +9,18 @@
 
 #include <stdint.h>
 
+#define JP_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define JP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 enum jp_ticker { JP_TICKER_NONE, JP_TICKER_COUNTER, JP_TICKER_MONOTONIC };
 
 static inline int64_t jp_ticks(enum jp_ticker ticker)
 {
 #if defined(__x86_64__)
-    if (__builtin_expect(ticker == JP_TICKER_COUNTER, 1))
+    if (JP_LIKELY(ticker == JP_TICKER_COUNTER))
         return (int64_t)__builtin_ia32_rdtsc();
 #elif defined(__aarch64__)
-    if (__builtin_expect(ticker == JP_TICKER_COUNTER, 1)) {
+    if (JP_LIKELY(ticker == JP_TICKER_COUNTER)) {
         int64_t ticks;
         __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
         return ticks;

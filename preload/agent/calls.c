@@ -9,9 +9,9 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* Timing a call costs about 30 ns. One in this many seconds is 0.3 % of the run. */
-static const double price_s = 10e-6;
-static const double timed_call_s = 30e-9, untimed_call_s = 3e-9;
+/* Timing a call costs about 50 ns. One in this many seconds is 0.25 % of the run. */
+static const double price_s = 20e-6;
+static const double timed_call_s = 50e-9, untimed_call_s = 5e-9, untimed_poll_s = 1.5e-9;
 /* The cap is well above the time for which a look can keep the rank from its CPU. */
 static const double min_cap_s = 60e-6;
 
@@ -235,8 +235,9 @@ static void read_row(const struct jp_calls *calls, size_t index, int64_t until,
         (__typeof__(*reading->rows)){index, function, thread, timed_s, estimated_s};
     reading->timed_s[thread] += timed_s;
     reading->estimated_s[thread] += estimated_s;
-    reading->overhead_s +=
-        (double)count * untimed_call_s + (double)JP_GET(row->timings) * timed_call_s;
+    bool poll = jp_function_family((enum jp_function)function) == JP_FAMILY_POLL;
+    reading->overhead_s += (double)count * (poll ? untimed_poll_s : untimed_call_s) +
+                           (double)JP_GET(row->timings) * timed_call_s;
 }
 
 /* Estimates give way where they would make a thread's calls longer than the run. */

@@ -34,7 +34,7 @@ static inline int jp_argument_int(struct jp_arguments args, unsigned at)
 static inline uint64_t jp_argument_count(struct jp_arguments args, unsigned at)
 {
     int64_t count = jp_argument_int(args, at);
-    if (args.large)
+    if (JP_UNLIKELY(args.large))
         count = args.spelling == JP_SPELLING_C ? args.words[at] : *(const int64_t *)args.words[at];
     return count > 0 ? (uint64_t)count : 0;
 }
@@ -56,7 +56,7 @@ uint64_t jp_ask_type_size(enum jp_spelling spelling, uintptr_t type);
 static inline uint64_t jp_type_size(enum jp_spelling spelling, uintptr_t type)
 {
     uint64_t size = JP_GET(*jp_known_type(type)) ^ (uint64_t)type << 8;
-    return __builtin_expect(size < JP_ASK_AGAIN, 1) ? size : jp_ask_type_size(spelling, type);
+    return JP_LIKELY(size < JP_ASK_AGAIN) ? size : jp_ask_type_size(spelling, type);
 }
 
 /* Elements of the array that is argument `at`. */

@@ -9,14 +9,16 @@
 
 enum {
     /* A hot function times one call in this many, on average. */
-    STRIDE = 32,
+    STRIDE = 64,
     POLL_STRIDE = 128,
     /* How many timed calls a function can save up for. */
     BURST = 16384,
     /* A long call among short ones is likely to recur, and is best measured by timing them all.
      * So each of its ticks counts this many times towards paying for timed calls, which lets
      * them cost about half of what the long calls take. */
-    LONG_CALL_WORTH = 160,
+    LONG_CALL_WORTH = 256,
+    /* A look of the agent's stands for at least this many times the cap. */
+    LOOK_WORTH = 16,
 };
 
 /* What a thread owns, and hands on when it ends. Never freed. */
@@ -195,9 +197,8 @@ static void pay_for_timing(struct jp_row *row, int64_t long_call_ticks)
 void jp_counter_answer(struct jp_thread *thread, struct jp_row *row)
 {
     int64_t now = jp_ticks(ticker), cap = JP_GET(tally->cap);
-    /* The agent's look stands for many calls like this one. */
     if (now - JP_GET(thread->question) > cap / 2)
-        pay_for_timing(row, cap * 16);
+        pay_for_timing(row, cap * LOOK_WORTH);
     JP_SET(thread->question, 0);
     JP_SET(thread->answer, now);
     __atomic_store_n(&thread->answer_for, jp_call_identity(row), __ATOMIC_RELEASE);
@@ -209,8 +210,8 @@ static void plan(struct jp_row *row, int64_t now, int64_t ticks)
     /* Until the agent names a price, the bucket runs on a guess that suits most clocks. */
     int64_t price = JP_GET(tally->price);
     if (!price)
-        price = 10000;
-    if (ticks > price / 4)
+        price = 40000;
+    if (ticks > price / 8)
         pay_for_timing(row, ticks);
     if (row->paid_until <= now) {
         int64_t full = now - BURST * price;

@@ -10,9 +10,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define JP_LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define JP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 struct jp_counter {
     struct jp_thread *thread; /* NULL until the thread's first counted call */
     struct jp_row **rows;     /* by function; NULL until its first call */
@@ -29,7 +26,7 @@ void jp_counter_stop(void);
  * on the stack shows that an exception or a longjmp() has left the current call. */
 static inline bool jp_counter_nested(const struct jp_thread *thread, uintptr_t frame)
 {
-    return thread->current && frame < thread->frame;
+    return JP_UNLIKELY(thread->current) && frame < thread->frame;
 }
 
 /* The row of `function` if its next call needs no clock; otherwise NULL. */

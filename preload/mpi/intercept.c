@@ -34,7 +34,7 @@ INLINE struct jp_row *count(struct call call, const struct jp_rule *rule, jp_wor
     /* `use mpi_f08` passes NULL for an ierror that was left out. */
     bool fortran = jp_entry_spelling(call.entry) != JP_SPELLING_C;
     int64_t spare_ierror = 0;
-    if (fortran && !call.words[rule->c_args])
+    if (fortran && JP_UNLIKELY(!call.words[rule->c_args]))
         call.words[rule->c_args] = (jp_word)&spare_ierror;
 
     struct jp_thread *thread = jp_counter.thread;
@@ -51,7 +51,7 @@ INLINE struct jp_row *count(struct call call, const struct jp_rule *rule, jp_wor
         row = jp_counter_leave(&timing);
 
     int error = fortran ? *(const int *)call.words[rule->c_args] : (int)*result;
-    return error ? NULL : row;
+    return JP_UNLIKELY(error) ? NULL : row;
 }
 
 static __attribute__((noinline)) struct jp_row *
@@ -135,7 +135,7 @@ INLINE jp_word intercept_plain(struct call call, const struct jp_rule *rule)
         bytes = jp_payload_bytes(rule, args);
     jp_word result;
     struct jp_row *row = count(call, rule, &result);
-    if (row && rule->kind != JP_RULE_NONE)
+    if (JP_LIKELY(row && rule->kind != JP_RULE_NONE))
         jp_counter_add_bytes(row, bytes);
     return result;
 }

@@ -43,7 +43,8 @@ extern const struct jp_rule jp_rules[JP_FUNCTIONS] __attribute__((visibility("hi
 static inline uint64_t jp_payload_block(struct jp_arguments args, unsigned at)
 {
     uint64_t count = jp_argument_count(args, at);
-    return count ? count * jp_type_size(args.spelling, jp_argument_handle(args, at + 1)) : 0;
+    return JP_LIKELY(count) ? count * jp_type_size(args.spelling, jp_argument_handle(args, at + 1))
+                            : 0;
 }
 
 /* Before the call: afterwards, another thread may have freed the datatype. */
