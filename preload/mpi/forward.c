@@ -7,7 +7,7 @@
 
 void *jp_next_definitions[JP_SPELLINGS * JP_ENTRY_STRIDE];
 
-/* Only a program that tests for a function through dlsym() or a weak symbol can get here without
+/* Only a program that tests for a function, as with dlsym(), can get here without
  * one: it found ours, and would otherwise have found none. */
 void *jp_forward_find(const char *symbol)
 {

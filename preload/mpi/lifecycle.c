@@ -4,6 +4,7 @@
 #include "preload/mpi/counter.h"
 #include "preload/mpi/forward.h"
 #include "preload/mpi/session.h"
+#include "preload/mpi/weak.h"
 
 static bool init_claimed, initialized, finalize_claimed, abort_claimed;
 
@@ -16,6 +17,7 @@ static bool before_init(void)
 {
     if (!claim(&init_claimed))
         return false;
+    jp_weak_references_undo();
     jp_session_before_init();
     return true;
 }

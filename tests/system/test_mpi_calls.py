@@ -130,6 +130,23 @@ def test_a_program_that_probes_for_mpi_gets_an_error(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie", "-Wl,-z,now", "-Wl,-z,norelro"])
+def test_weak_references_still_say_that_there_is_no_mpi(tmp_path, flags):
+    run("cc", "-fPIC", flags, PROGRAMS / "weak.c", "-o", "app", cwd=tmp_path)
+    result = run("./app", cwd=tmp_path, env={"LD_PRELOAD": LIBRARY})
+    assert result.stdout + result.stderr == "no MPI\n"
+
+
+@each_mpi
+def test_weak_references_of_a_module_say_what_its_mpi_has(tmp_path, mpi):
+    module = program(PROGRAMS / "weak.c", mpi, "-shared", "-fPIC", "-Wl,--no-as-needed")
+    run("cc", "-DHOST", PROGRAMS / "weak.c", "-o", "host", "-ldl", cwd=tmp_path)
+    command = [*mpirun(mpi, 1), "./host", module]
+    bare = run(*command, cwd=tmp_path).stdout
+    assert re.fullmatch(r"1 . . 0\n", bare)
+    assert profile(tmp_path, *command).result.stdout == bare
+
+
 def symbols(library, *options):
     return {line.split()[-1] for line in run("nm", "-D", *options, library).stdout.splitlines()}
 

@@ -1,4 +1,5 @@
-/* timing WORKLOAD [poll]: makes calls whose length it measures itself, as "<function>.seconds" facts.
+/* timing WORKLOAD [poll]: makes calls whose length it measures itself, as "<function>.seconds"
+ * facts.
  *
  * MPI_Wait and MPI_Test call back into the program for a generalized request, which gives calls of
  * any length without depending on when another rank gets a CPU. */

@@ -1,0 +1,118 @@
+#include "preload/mpi/weak.h"
+
+#include "preload/mpi/library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct reference {
+    struct reference *next;
+    void **slot;
+    const char *name;
+    bool read_only;
+};
+
+struct relocations {
+    const Elf64_Rela *first, *end;
+    const Elf64_Sym *symbols;
+    const char *names;
+};
+
+static struct relocations read_dynamic(const Elf64_Dyn *entry, uintptr_t base)
+{
+    uintptr_t table = 0, size = 0, relative = 0, symbols = 0, names = 0;
+    for (; entry->d_tag != DT_NULL; entry++) {
+        /* The loader has added the base already, unless the section is read-only. */
+        uintptr_t value = entry->d_un.d_val, address = value < base ? base + value : value;
+        table = entry->d_tag == DT_RELA ? address : table;
+        size = entry->d_tag == DT_RELASZ ? value : size;
+        relative = entry->d_tag == DT_RELACOUNT ? value : relative;
+        symbols = entry->d_tag == DT_SYMTAB ? address : symbols;
+        names = entry->d_tag == DT_STRTAB ? address : names;
+    }
+    if (!table || !symbols || !names)
+        return (struct relocations){0};
+    /* Those without a symbol, which are most, come first. */
+    return (struct relocations){(const Elf64_Rela *)table + relative,
+                                (const Elf64_Rela *)(table + size), (const Elf64_Sym *)symbols,
+                                (const char *)names};
+}
+
+static uintptr_t page_of(uintptr_t address)
+{
+    return address & -(uintptr_t)getpagesize();
+}
+
+static void note_reference(const struct dl_phdr_info *object, uintptr_t slot, const char *name,
+                           struct reference **list)
+{
+    bool data = false, read_only = false;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+            data |= slot >= start && slot < end;
+        if (segment->p_type == PT_GNU_RELRO)
+            read_only = slot >= page_of(start) && slot < page_of(end);
+    }
+    struct reference *reference =
+        data && slot % sizeof(void *) == 0 ? malloc(sizeof *reference) : NULL;
+    if (reference) {
+        *reference = (struct reference){*list, (void **)slot, name, read_only};
+        *list = reference;
+    }
+}
+
+static int collect(struct dl_phdr_info *object, size_t size, void *list)
+{
+    (void)size;
+    struct relocations table = {0};
+    for (int i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            table =
+                read_dynamic((const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr),
+                             object->dlpi_addr);
+    for (const Elf64_Rela *each = table.first; each && each < table.end; each++) {
+        const Elf64_Sym *symbol = &table.symbols[ELF64_R_SYM(each->r_info)];
+        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK)
+            continue;
+        const char *name = table.names + symbol->st_name;
+        if (strncmp(name, "MPI_", 4) == 0 || strncmp(name, "mpi_", 4) == 0)
+            note_reference(object, object->dlpi_addr + each->r_offset, name, list);
+    }
+    return 0;
+}
+
+static void undo(const struct reference *reference)
+{
+    Dl_info ours, target;
+    if (!dladdr(*reference->slot, &target) || !dladdr((void *)undo, &ours) ||
+        target.dli_fbase != ours.dli_fbase || jp_mpi_next(reference->name))
+        return;
+    void *page = (void *)page_of((uintptr_t)reference->slot);
+    if (reference->read_only && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0)
+        return;
+    *reference->slot = NULL;
+    if (reference->read_only)
+        mprotect(page, 1, PROT_READ);
+}
+
+/* In two steps, since the loader's lock forbids look-ups during dl_iterate_phdr(). */
+__attribute__((constructor)) void jp_weak_references_undo(void)
+{
+    int saved_errno = errno;
+    struct reference *list = NULL;
+    dl_iterate_phdr(collect, &list);
+    while (list) {
+        struct reference *next = list->next;
+        undo(list);
+        free(list);
+        list = next;
+    }
+    errno = saved_errno;
+}
