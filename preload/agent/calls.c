@@ -12,8 +12,6 @@
 /* Timing a call costs about 50 ns. One in this many seconds is 0.25 % of the run. */
 static const double price_s = 20e-6;
 static const double timed_call_s = 50e-9, untimed_call_s = 5e-9, untimed_poll_s = 1.5e-9;
-/* The cap is well above the time for which a look can keep the rank from its CPU. */
-static const double min_cap_s = 60e-6;
 
 struct watch {
     uint64_t identity; /* of the untimed call that was last seen in progress; or 0 */
@@ -161,7 +159,7 @@ static void look(struct jp_calls *calls, size_t index, double interval_s)
 /* Short while an error of one period would matter, and long once the agent's cost does. */
 static double period_at(double age)
 {
-    return CLAMP(age / 1000 * (1 + age / 60), 1e-3, 0.25);
+    return CLAMP(age / 1000 * (1 + age / 60), 2e-3, 0.25);
 }
 
 double jp_calls_watch(struct jp_calls *calls, double now, double age)
@@ -170,7 +168,7 @@ double jp_calls_watch(struct jp_calls *calls, double now, double age)
     double period_s = period_at(age);
     /* Until it is watched, a hot rank times every call, which costs time but not truth. */
     if (!JP_GET(tally->hot) && calls->last_look == 0)
-        return fmin(8 * period_s, 1);
+        return fmin(4 * period_s, 1);
     if ((calls->last_look == 0 || period_s > 2 * calls->period_s) && !calibrate(calls))
         return period_s;
 
@@ -183,7 +181,8 @@ double jp_calls_watch(struct jp_calls *calls, double now, double age)
     calls->period_s = period_s;
 
     JP_SET(tally->price, (int64_t)(price_s / calls->tick_s));
-    JP_SET(tally->cap, (int64_t)(fmax(min_cap_s, period_s / 32) / calls->tick_s));
+    /* At least 60 us, which is well above the time for which a look keeps a rank from its CPU. */
+    JP_SET(tally->cap, (int64_t)(period_s / 32 / calls->tick_s));
     int64_t lease = (int64_t)((0.01 + 4 * period_s) / calls->tick_s);
     __atomic_store_n(&tally->watched_until, jp_ticks(calls->ticker) + lease, __ATOMIC_RELEASE);
 

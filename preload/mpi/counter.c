@@ -17,8 +17,8 @@ enum {
      * So each of its ticks counts this many times towards paying for timed calls, which lets
      * them cost about half of what the long calls take. */
     LONG_CALL_WORTH = 256,
-    /* A look of the agent's stands for at least this many times the cap. */
-    LOOK_WORTH = 16,
+    /* A look of the agent's stands for this many times the cap. */
+    LOOK_WORTH = 32,
 };
 
 /* What a thread owns, and hands on when it ends. Never freed. */
