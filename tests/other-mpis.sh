@@ -1,6 +1,7 @@
 #!/bin/sh
 # other-mpis.sh PREFIX...: run the tests of MPI calls under the MPIs installed in these prefixes,
-# and under the standard ABI of each that has an mpicc_abi. JOBPROF_BUILD names the build tree.
+# and under the standard ABI of each that has an mpicc_abi. JOBPROF_BUILD names the build tree,
+# and FC a Fortran compiler that can read their modules.
 set -eu
 [ $# -gt 0 ] || { echo "usage: $0 PREFIX..." >&2; exit 2; }
 tests=$(cd "$(dirname "$0")" && pwd)
@@ -13,8 +14,10 @@ add() { # COMMAND SUFFIX PREFIX PROGRAM
     ln -sfn "$3" "$commands/prefix.$2"
     cat >"$commands/$1.$2" <<END
 #!/bin/sh
-export OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC=gfortran MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC=gfortran
-exec "\$(realpath "\$(dirname "\$0")/prefix.$2")/bin/$4" "\$@"
+export OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC="\${FC:-gfortran}"
+export MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC="\${FC:-gfortran}"
+prefix=\$(realpath "\$(dirname "\$0")/prefix.$2")
+LD_RUN_PATH=\$prefix/lib exec "\$prefix/bin/$4" "\$@"
 END
     chmod +x "$commands/$1.$2"
 }

@@ -168,7 +168,7 @@ double jp_calls_watch(struct jp_calls *calls, double now, double age)
     double period_s = period_at(age);
     /* Until it is watched, a hot rank times every call, which costs time but not truth. */
     if (!JP_GET(tally->hot) && calls->last_look == 0)
-        return fmin(4 * period_s, 1);
+        return CLAMP(age / 100, period_s, 1);
     if ((calls->last_look == 0 || period_s > 2 * calls->period_s) && !calibrate(calls))
         return period_s;
 

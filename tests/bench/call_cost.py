@@ -99,13 +99,14 @@ def print_table(mpi, added, hpcc, detailed):
         for label, functions in groups.items():
             cells = []
             for its in added.values():
-                ratio, ns = max((its[language, f] / added["baseline"][language, f], its[language, f])
-                                for f in functions)
+                ratio, ns = max((its[key] / added["baseline"][key], its[key])
+                                for key in ((language, function) for function in functions))
                 cells.append(f"{ns:.1f} ns, {ratio:.2f}")
             print_row(f"Added per {label}, {language}", cells)
     if "bare" in hpcc:
         print_row(f"hpcc's wall time against bare ({hpcc['bare']:.2f} s)",
-                  [f"{hpcc[name] / hpcc['bare']:.3f}" if name in hpcc else "failed" for name in added])
+                  [f"{hpcc[name] / hpcc['bare']:.3f}" if name in hpcc else "failed"
+                   for name in added])
     for kind, label in ("Rss", "Added resident memory"), ("Anonymous", "... of which anonymous"):
         print_row(label, [f"{its[kind]:.0f} KiB" for its in added.values()])
 

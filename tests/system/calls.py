@@ -2,6 +2,7 @@
 import collections
 import functools
 import os
+import re
 
 import harness
 
@@ -13,7 +14,8 @@ MPIS = os.environ.get("JOBPROF_TEST_MPIS", "").split() or harness.MPIS
 @functools.cache
 def declares(mpi, function):
     harness.need(f"mpicc.{mpi}")
-    return f" {function}(" in harness.run(f"mpicc.{mpi}", "-E", PROGRAMS / "facts.h").stdout
+    header = harness.run(f"mpicc.{mpi}", "-E", PROGRAMS / "facts.h").stdout
+    return bool(re.search(rf"\b{function}\b", header))
 
 
 def profile_calls(folder, mpi, ranks, source, *arguments, flags=()):

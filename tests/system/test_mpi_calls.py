@@ -72,12 +72,23 @@ def test_mpi4py(tmp_path):
                                       PROGRAMS / "language.py"))
 
 
-@each_mpi
-def test_sizes_are_binned_by_function(tmp_path, mpi):
-    report = profile_calls(tmp_path, mpi, 2, "language.c")
+def test_sizes_are_binned_by_rank_and_function(tmp_path):
+    report = profile_calls(tmp_path, MPIS[0], 3, "families.c")
     with h5py.File(report.path) as file:
-        print(file["mpi/sizes"][:], file["mpi/sizes"].dtype)
-    assert 0
+        names = [name.decode() for name in file["mpi/functions"]["name"]]
+        rows = file["mpi/sizes"][:]
+
+    def bins(rank, name):
+        return {row["min_bytes"]: row["count"] for row in rows
+                if (row["rank"], names[row["function"]]) == (rank, name)}
+
+    assert bins(0, "MPI_Recv") == {32768: 3}
+    assert bins(0, "MPI_Sendrecv_replace") == {4: 1}
+    assert bins(0, "MPI_Send") == {0: 1}
+    assert bins(0, "MPI_Wait") == {}
+    assert [bins(rank, "MPI_Iscatterv") for rank in range(3)] == [{4: 1}, {8: 1}, {8: 1}]
+    # 8 bytes times 1, 8, 15 ... 99, then 40 and 12 bytes.
+    assert bins(0, "MPI_Bcast") == {8: 2, 32: 1, 64: 2, 128: 2, 256: 4, 512: 6}
 
 
 @each_mpi

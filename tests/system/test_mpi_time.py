@@ -11,7 +11,8 @@ def worst_error(folder, report):
     errors = []
     for rank in report["ranks"]:
         stated = {name: f["seconds"] for name, f in facts(folder, rank["rank"]).items()}
-        errors.append((rank["mpi_s"] - stated.pop("rank", sum(stated.values()))) / rank["runtime_s"])
+        in_mpi = stated.pop("rank", sum(stated.values()))
+        errors.append((rank["mpi_s"] - in_mpi) / rank["runtime_s"])
         errors += [(call["time_s"] - stated[name]) / rank["runtime_s"]
                    for name, call in rank["calls"].items()]
     return max(errors, key=abs)
@@ -21,7 +22,8 @@ def assert_within_2_percent(folder, mpi, ranks, *arguments):
     """Sampling gets noisy on a machine that keeps the agent waiting, but a bias would remain."""
     errors = []
     for _ in range(5):
-        errors.append(worst_error(folder, profile_calls(folder, mpi, ranks, "timing.c", *arguments)))
+        report = profile_calls(folder, mpi, ranks, "timing.c", *arguments)
+        errors.append(worst_error(folder, report))
         print(f"{' '.join(arguments)} under {mpi}: {errors[-1]:+.2%}")
         if abs(sum(errors) / len(errors)) < 0.02:
             return
