@@ -258,7 +258,7 @@ class Job:
         folder = Path(f"{report}.parts")
         folder.mkdir(mode=0o700, parents=True)
         for node in sorted(set(range(self.nodes)) - self.missing_nodes):
-            name = f"{self.run}+{node * self.per_node:08}+n{node}.final"
+            name = f"{self.run}+{self.ranks['rank'][node * self.per_node]:08}+n{node}.final"
             (folder / name).write_bytes(self.journal(node))
         return folder
 
