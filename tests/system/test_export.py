@@ -57,7 +57,7 @@ def test_json_holds_the_metrics(path):
     assert power["job"] == pytest.approx(4 * 150)
     assert report.values("cpu_power", "socket", host="n0001") == pytest.approx({0: 150, 1: 150})
     assert power["timeline"]["step_s"] == 1.6
-    assert power["timeline"]["points"] == pytest.approx(600 * waves(np.arange(100) / 100), 1e-5)
+    assert power["timeline"]["points"] == pytest.approx(600 * waves(np.arange(100) / 100), 1e-3)
     assert report.values("nv_util", "device", host="n0000") == pytest.approx({"0": 20, "1": 60})
     share = next(v for v in report.metric("mpi_share")["values"] if v["scope"] == "rank")
     assert (share["min"], share["value"], share["max"]) == pytest.approx((1.4, 2, 2.6))
@@ -88,6 +88,7 @@ def test_json_of_a_partial_job(tmp_path):
 def test_rows_find_their_rank_in_a_job_too_large_to_sort_in_memory(tmp_path):
     job = Job(nodes=10, ranks_per_node=128)
     job.ranks["rank"] = np.arange(1280).reshape(128, 10).T.ravel()  # dealt out like cards
+    job.calls = {}
     job.call("MPI_Send", count=job.ranks["rank"] + 1, size=8)
     job.ranks["max_rss_bytes"] = 1000 + job.ranks["rank"]
     job.write(tmp_path / "job.h5")

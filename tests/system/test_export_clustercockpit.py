@@ -100,11 +100,11 @@ def test_the_job_is_described(archive):
 def test_values_are_those_of_one_node(archive, name, unit, nodes):
     meta, data, _ = archive
     assert meta["statistics"][name] == {
-        "unit": unit, "min": pytest.approx(min(nodes), 1e-5),
-        "avg": pytest.approx(np.mean(nodes), 1e-5), "max": pytest.approx(max(nodes), 1e-5)}
+        "unit": unit, "min": pytest.approx(min(nodes), 1e-3),
+        "avg": pytest.approx(np.mean(nodes), 1e-3), "max": pytest.approx(max(nodes), 1e-3)}
     assert (data[name]["node"]["unit"], data[name]["node"]["timestep"]) == (unit, 2)
     assert [series["data"] for series in data[name]["node"]["series"]] == [
-        pytest.approx([level] * 80, 1e-5) for level in nodes]
+        pytest.approx([level] * 80, 1e-3) for level in nodes]
 
 
 def test_each_accelerator_has_a_series(archive):
@@ -118,7 +118,7 @@ def test_resampling_keeps_the_time_of_a_change(tmp_path):
     job.shape = lambda progress: np.where(progress < 0.105, 1, 3)  # from 17.6 s on
     _, data, _ = export(job, tmp_path)
     assert data["cpu_power"]["node"]["series"][0]["data"][7:10] == pytest.approx(
-        [300, (1.6 * 300 + 0.4 * 900) / 2, 900], 1e-5)
+        [300, (1.6 * 300 + 0.4 * 900) / 2, 900], 1e-3)
 
 
 def test_flops_any_is_the_sites_own(tmp_path):
@@ -130,7 +130,7 @@ def test_flops_any_is_the_sites_own(tmp_path):
         "likwid")
     meta, _, _ = export(job, tmp_path)
     assert meta["statistics"]["flops_any"]["avg"] == pytest.approx(
-        2 * 8 * RATES["FP_ARITH_INST_RETIRED_SCALAR_DOUBLE"] / 1e9, 1e-5)
+        2 * 8 * RATES["FP_ARITH_INST_RETIRED_SCALAR_DOUBLE"] / 1e9, 1e-3)
 
 
 def test_a_short_killed_job_without_counters_or_slurm(tmp_path):

@@ -92,12 +92,16 @@ def test_a_timeline_is_drawn_against_its_axes(tmp_path):
     assert seconds[[24, 99]] == pytest.approx([40, 160], 0.01)
 
 
+def test_the_timeline_of_an_amount_is_labelled_as_a_rate(tmp_path):
+    assert re.search("Energy 48.0 kJ [^/]* J/s ", Page(Job(), tmp_path).text("timelines"))
+
+
 def test_a_partial_job(tmp_path):
     job = Job(nodes=3, ranks_per_node=2)
     job.kill({0: "MPI_Recv", 4: "MPI_Recv", 5: "MPI_Recv"}, seconds=60)
     job.missing_nodes = {1}
     page = Page(job, tmp_path)
-    assert "Missing ranks: 2-3 Rank 1 :" in page.text()
+    assert "Missing ranks: 2-3 Rank 1:" in page.text()
     assert re.search("killed, outside MPI Rank 0 and 2 more.* killed, in MPI_Recv", page.text())
     assert np.isnan(heat_map(page)).all(axis=1).tolist() == [0, 0, 1, 1, 0, 0]
 

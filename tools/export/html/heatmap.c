@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { MOST_ROWS = 128, SHADES = 12, NO_DATA = SHADES, MAPS = 2 };
+enum { MOST_ROWS = 128, SHADES = 24, NO_DATA = SHADES, MAPS = 2 };
 
 struct row {
     double sum[JP_POINTS];
@@ -168,7 +168,7 @@ static void write_legend(struct jp_page *page, const struct maps *maps, const st
 static void write_map(struct jp_page *page, const struct maps *maps, const struct map *map)
 {
     double height = maps->rows * floor(CLAMP(256.0 / maps->rows, 2, 24)), top = top_of(maps, map);
-    const struct jp_plot plot = {.left = 56, .top = 24, .width = 770, .height = height};
+    const struct jp_plot plot = {.left = 56, .top = 24, .width = 756, .height = height};
     const struct jp_plot side = {.left = 856, .top = 24, .width = 130, .height = height};
     jp_html(page, "<div class=\"card wide %s\"><div class=split><h3>%s</h3>", map->tone,
             map->title);

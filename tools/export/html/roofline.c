@@ -127,7 +127,7 @@ void jp_html_roofline(struct jp_page *page)
     struct point job = point_of(flops, bandwidth);
     if (!isfinite(job.x) || !isfinite(job.y))
         return;
-    struct view view = {{-2, job.y}, {2, job.y}};
+    struct view view = {{-2, floor(job.y - 1.5)}, {2, job.y}};
     double peak_flops = page->options->peak_flops, peak_bandwidth = page->options->peak_bandwidth;
     include(&view, job);
     if (peak_bandwidth > 0)

@@ -57,7 +57,7 @@ const char jp_page_style[] =
     ".line{fill:none;stroke:var(--tone);stroke-linejoin:round;stroke-width:1.5}\n"
     ".cells{shape-rendering:crispEdges;stroke:var(--tone)}.cells .absent{stroke:var(--absent)}\n"
     ".legend{align-items:center;display:flex;flex-wrap:wrap;gap:6px}\n"
-    ".ramp{display:flex}.ramp i{background:var(--tone);height:10px;width:10px}\n"
+    ".ramp{display:flex}.ramp i{background:var(--tone);height:10px;width:5px}\n"
     ".key{border-radius:2px;height:11px;margin-left:12px;width:11px}.key:first-child{margin:0}\n"
     ".roofline{align-items:center;display:flex;flex-wrap:wrap;gap:12px 32px}\n"
     ".roofline>svg{flex:0 1 664px}.roofline>div{flex:1 1 220px}\n"

@@ -100,8 +100,9 @@ static void write_efficiency(struct jp_page *page, const char *label, double sha
 {
     jp_html(page, "<div class=card><h3>%s</h3><p class=figure>%s</p>", label,
             jp_percent(share).text);
+    const char *absent = *page->report->job->missing_ranks ? "Needs every rank" : "Not measured";
     jp_page_meter(page, share, share >= 0.795 ? "good" : share >= 0.595 ? "fair" : "poor");
-    jp_html(page, "<p class=note>%s</p></div>\n", isnan(share) ? "Not measured" : meaning);
+    jp_html(page, "<p class=note>%s</p></div>\n", isnan(share) ? absent : meaning);
 }
 
 void jp_html_summary(struct jp_page *page)

@@ -52,12 +52,22 @@ static void write_run(struct jp_page *page, const struct axis *axis, const float
             zero, steps->str, zero, x, y_of(axis, points[first]), steps->str);
 }
 
+/* A formula's points are evaluated over one second each, which turns an amount into a rate. */
+static bool is_per_second(const struct jp_metric_row *metric)
+{
+    if (metric->kind != JP_KIND_FORMULA)
+        return metric->kind == JP_KIND_TOTAL;
+    enum jp_dimension dimension = jp_unit_parse(metric->unit).dimension;
+    return dimension == JP_DIM_JOULES || dimension == JP_DIM_BYTES || dimension == JP_DIM_SECONDS ||
+           (dimension == JP_DIM_NONE && !strchr(metric->formula, '/'));
+}
+
 static void write_plot(struct jp_page *page, const struct jp_metric_row *metric,
                        const struct jp_timeline_row *line, const char *label)
 {
     size_t count = jp_timeline_points(page->report->job->runtime_s, line->step_s);
-    struct jp_phrase unit = jp_phrase("%s%s", jp_clipped_to(page, metric->unit, 40),
-                                      metric->kind == JP_KIND_TOTAL ? "/s" : "");
+    struct jp_phrase unit =
+        jp_phrase("%s%s", jp_clipped_to(page, metric->unit, 40), is_per_second(metric) ? "/s" : "");
     struct axis axis = axis_for(line->points, count, unit.text);
     jp_plot_open(page, 320, 122, jp_phrase("%s over time", label).text);
     jp_plot_label(page, plot.left, 10, "start", axis.scale.name.text);
