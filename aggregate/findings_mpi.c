@@ -186,7 +186,7 @@ void jp_rule_load_imbalance(struct jp_case *c)
 /* The share of the run that even the busiest rank loses to MPI, but for MPI-IO. */
 static double communication_loss(const struct jp_case *c)
 {
-    if (is_stuck(c) || c->job->ranks < 2)
+    if (is_stuck(c) || c->job->ranks < 2 || isnan(c->job->communication_efficiency))
         return NAN;
     double least_mpi_s = INFINITY;
     JP_EACH (rank, c->report->ranks)

@@ -12,19 +12,19 @@ static const struct {
     [JP_Q_FLOPS_SP] = {"Single precision", "FLOP/s", {"flops_sp", "SP"}},
     [JP_Q_VECTORIZATION] = {"Vectorization", "%", {"vectorization_ratio", "Vectorization ratio"}},
     [JP_Q_MEM_BW] = {"Memory bandwidth", "B/s", {"mem_bw", "Memory bandwidth"}},
-    [JP_Q_IPC] = {"Instructions/cycle", "", {"ipc", "IPC", "CPI", "cpi"}},
+    [JP_Q_IPC] = {"Instr. per cycle", "", {"ipc", "IPC", "CPI", "cpi"}},
     [JP_Q_CLOCK] = {"Clock", "Hz", {"clock", "Clock"}},
     [JP_Q_CPU_POWER] = {"CPU power", "W", {"cpu_power", "pwr_pkg", "Power PKG", "Power"}},
     [JP_Q_MEM_POWER] = {"Memory power", "W", {"mem_power", "pwr_dram", "Power DRAM"}},
-    [JP_Q_ENERGY] = {"Energy", "J", {"energy", "Energy PKG", "Energy"}},
+    [JP_Q_ENERGY] = {"CPU energy", "J", {"energy", "Energy PKG", "Energy"}},
     [JP_Q_GPU_UTIL] = {"GPU utilization", "%", {"nv_util"}},
-    [JP_Q_GPU_MEMORY] = {"GPU memory", "B", {"nv_fb_mem_used"}},
+    [JP_Q_GPU_MEMORY] = {"GPU memory, mean", "B", {"nv_fb_mem_used"}},
     [JP_Q_GPU_POWER] = {"GPU power", "W", {"nv_power_usage"}},
-    [JP_Q_RSS] = {"Memory of ranks", "B", {"rss"}},
+    [JP_Q_RSS] = {"Rank memory, mean", "B", {"rss"}},
     [JP_Q_MPI_SHARE] = {"Time in MPI", "%", {"mpi_share"}},
     [JP_Q_STORAGE_READ] = {"Read from storage", "B", {"storage_read_bytes"}},
     [JP_Q_STORAGE_WRITE] = {"Written to storage", "B", {"storage_write_bytes"}},
-    [JP_Q_MEM_USED] = {"Memory of nodes", "B", {"mem_used"}},
+    [JP_Q_MEM_USED] = {"Node memory, mean", "B", {"mem_used"}},
 };
 
 const char *jp_quantity_unit(enum jp_quantity quantity)
@@ -152,7 +152,9 @@ struct jp_phrase jp_place(const struct jp_report *report, enum jp_scope scope, i
         return jp_phrase("rank %d", id);
     if (scope == JP_SCOPE_JOB || node < 0 || (size_t)node >= report->nodes.count)
         return jp_phrase("job");
-    struct jp_phrase host = jp_phrase("%.64s", report->nodes.row[node].host);
+    const char *name = report->nodes.row[node].host;
+    size_t length = g_hostname_is_ip_address(name) ? strlen(name) : strcspn(name, ".");
+    struct jp_phrase host = jp_phrase("%.*s", (int)MIN(length, 64), name);
     if (scope == JP_SCOPE_NODE)
         return host;
     struct jp_phrase unit =

@@ -60,7 +60,8 @@ bool jp_quantity_timeline(const struct jp_report *report, enum jp_quantity quant
 const char *jp_quantity_unit(enum jp_quantity quantity);
 const char *jp_quantity_label(enum jp_quantity quantity); /* such as "Memory bandwidth" */
 
-/* "rank 3", "n01", "n01 socket 0", "n01 cpu 5". The host is left out of a one-node job's. */
+/* "rank 3", "n01", "n01 socket 0", "n01 cpu 5". The host has no domain, and is left out of a
+ * one-node job's. */
 struct jp_phrase jp_place(const struct jp_report *report, enum jp_scope scope, int32_t node,
                           int32_t id);
 

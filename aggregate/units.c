@@ -173,7 +173,8 @@ static struct jp_phrase scaled_number(double value, const struct jp_scale *scale
         percent.text[strlen(percent.text) - 1] = '\0';
         return percent;
     }
-    bool whole = value == round(value) && (strcmp(name, "B") == 0 || !*name);
+    bool countable = strcmp(name, "B") == 0 || jp_unit_parse(name).dimension <= JP_DIM_NONE;
+    bool whole = countable && value == round(value) && (!*name || fabs(value) < 1e6);
     return whole || (!*name && fabs(value) >= 1e6) ? jp_count(value) : jp_number(value);
 }
 
@@ -223,7 +224,9 @@ struct jp_phrase jp_range(double low, double high, const char *unit)
     struct jp_phrase from = scaled_number(low, &scale), to = scaled_number(high, &scale);
     if (strcmp(from.text, to.text) == 0)
         return with_prefix(high, unit);
-    if (low > 0 && low * scale.factor < 0.01)
+    if (from.text[0] == '<')
+        from = jp_number(0);
+    else if (low > 0 && low * scale.factor < 0.01 && jp_scale_for(low, unit).factor != scale.factor)
         from = with_prefix(low, unit);
     return jp_phrase("%s%s%s%s%s", from.text, low < 0 ? " to " : "-", to.text, gap_before(&scale),
                      scale.name.text);

@@ -101,7 +101,8 @@ const char *jp_metric_label(const struct jp_report *report, const struct jp_metr
 
 struct jp_phrase jp_metric_worst(const struct jp_report *report, const struct jp_metric_row *metric)
 {
-    if (metric->min_node < 0 || !(metric->min < metric->max))
+    /* Within one percent, no unit is worth naming. */
+    if (metric->min_node < 0 || !(metric->max - metric->min > 0.01 * fabs(metric->mean)))
         return jp_phrase("%s", "");
     bool high = metric->max - metric->mean >= metric->mean - metric->min;
     for (size_t q = 0; q < G_N_ELEMENTS(main_quantities); q++)
@@ -155,12 +156,12 @@ static struct jp_gap *find_gap(GPtrArray *gaps, const char *reason)
     return NULL;
 }
 
-static void add_gap(GPtrArray *gaps, const char *name, const char *reason)
+static void add_gap(GPtrArray *gaps, const char *name, const char *reason, bool of_collector)
 {
     struct jp_gap *gap = find_gap(gaps, reason);
     if (!gap) {
         gap = g_new(struct jp_gap, 1);
-        *gap = (struct jp_gap){reason, g_ptr_array_new()};
+        *gap = (struct jp_gap){reason, g_ptr_array_new(), of_collector};
         g_ptr_array_add(gaps, gap);
     }
     if (!g_ptr_array_find_with_equal_func(gap->names, name, g_str_equal, NULL))
@@ -181,10 +182,10 @@ GPtrArray *jp_gaps(const struct jp_report *report)
     for (int requested = 1; requested >= 0; requested--)
         JP_EACH (metric, report->metrics)
             if (jp_metric_is_requested(metric) == requested && isnan(jp_shown_job_value(metric)))
-                add_gap(gaps, metric->name, metric->unavailable);
+                add_gap(gaps, metric->name, metric->unavailable, metric->kind != JP_KIND_FORMULA);
     JP_EACH (note, report->notes)
         if (note->failure && !is_explained(gaps, note->text))
-            add_gap(gaps, note->topic, note->text);
+            add_gap(gaps, note->topic, note->text, true);
     return gaps;
 }
 

@@ -40,7 +40,8 @@ GPtrArray *jp_top_functions(const struct jp_report *report);
 /* Things that were not measured, for one reason. */
 struct jp_gap {
     const char *reason;
-    GPtrArray *names; /* of metrics, or of a source that gave up; the report owns the strings */
+    GPtrArray *names;  /* of metrics, or of a source that gave up; the report owns the strings */
+    bool of_collector; /* and not of hardware events */
 };
 
 /* Holds struct jp_gap *, those of requested metrics first. */

@@ -71,8 +71,8 @@ def chunk(kind, text=None, records=b""):
 
 
 def plan_of(config, group):
-    """The journal's form of the "likwid" section of a collectors.json."""
-    section = config["likwid"]
+    """The journal's form of the "likwid" section of the collectors.json at `config`."""
+    section = json.loads(Path(config).read_text())["likwid"]
 
     def metrics(entries):
         return [{"group": group, "name": m["name"], "unit": m.get("unit", ""), "calc": True,
@@ -143,7 +143,7 @@ class Job:
         self.calls = {}
         self.call("MPI_Allreduce", count=1000, size=1 << 16, seconds=0.02 * runtime)
 
-        self.plan = plan_of(json.loads(OVERVIEW.read_text()), "overview")
+        self.plan = plan_of(OVERVIEW, "overview")
         self.rates = dict(RATES)  # by event: a number, or one for each node; others count 0
         self.refused = {}  # reasons, by event
         # Per rank and second.
@@ -267,7 +267,7 @@ def large_job(nodes, config=None):
     """128 ranks on each node, with 20 MPI functions, uneven load and full timelines."""
     job = Job(nodes, 128, runtime=5120.0)
     if config:
-        job.plan = plan_of(json.loads(Path(config).read_text()), "likwid")
+        job.plan = plan_of(config, "likwid")
     random = np.random.default_rng(1)
     slack = random.uniform(0.2, 1, len(job.ranks))
     for i, name in enumerate(FUNCTIONS):

@@ -37,7 +37,7 @@ static void amounts_get_the_prefix_that_suits_them(void **state)
         {0.42, "%", "0.4%"},
         {0.001, "%", "<0.1%"},
         {0, "%", "0%"},
-        {8, "Mb/s", "8.00 Mb/s"},
+        {8, "Mb/s", "8 Mb/s"},
         {250, "ms", "250 ms"},
         {3e-6, "s", "3.00 us"},
         {192, "s", "3 min 12 s"},
@@ -56,6 +56,7 @@ static void ranges_share_a_prefix_while_it_is_readable(void **state)
     (void)state;
     assert_string_equal(jp_range(51700, 103400, "MB/s").text, "51.7-103 GB/s");
     assert_string_equal(jp_range(3e-6, 2, "s").text, "3.00 us-2.00 s");
+    assert_string_equal(jp_range(0.001, 90, "%").text, "0-90%");
     assert_string_equal(jp_range(-2, 3, "").text, "-2 to 3");
     assert_string_equal(jp_range(2.001, 2.002, "GHz").text, "2.00 GHz");
     assert_string_equal(jp_range(NAN, 1, "W").text, "-");
@@ -68,7 +69,7 @@ static void a_long_unit_is_cut_between_characters(void **state)
     for (int i = 0; i < 200; i++)
         g_string_append(unit, "€");
     struct jp_phrase phrase = jp_amount(1, unit->str);
-    assert_true(g_str_has_prefix(phrase.text, "1.00 €€"));
+    assert_true(g_str_has_prefix(phrase.text, "1 €€"));
     assert_true(g_utf8_validate(phrase.text, -1, NULL));
 }
 

@@ -101,9 +101,10 @@ int jp_view_rank(struct jp_screen *screen, struct jp_report *report, int32_t num
     JP_EACH (row, report->ranks)
         if (row->rank == number)
             rank = row;
-    if (!rank)
-        return jp_fail(err, "the report has no rank '%d'; the job had %s", number,
-                       jp_plural(report->job->ranks, "rank").text);
+    if (!rank) {
+        jp_screen_line(screen, JP_PLAIN, "The report has no data of rank %d.", number);
+        return 0;
+    }
 
     jp_screen_line(screen, JP_BOLD, "Rank %d: %s, process %d on %s", number, rank->program,
                    rank->pid, report->nodes.row[rank->node].host);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SHORT_SPARKLINE = 10, LONG_SPARKLINE = 50, MAX_UNITS = 32, EXTREMES = 5 };
+enum { SHORT_SPARKLINE = 8, LONG_SPARKLINE = 50, MAX_UNITS = 32, EXTREMES = 5 };
 
 static char *sparkline_of(const struct jp_screen *screen, const struct jp_report *report,
                           const struct jp_metric_row *metric, size_t width)
@@ -39,7 +39,7 @@ void jp_view_metrics(struct jp_screen *screen, const struct jp_report *report,
                      const GPtrArray *metrics, size_t max_rows)
 {
     struct jp_grid grid = {.layout = "lLrrLl"};
-    jp_grid_add_all(&grid, "Group", "Metric", "Job", "Spread", "Worst", "Over time", NULL);
+    jp_grid_add_all(&grid, "Group", "Metric", "Job", "Spread", "Worst", "Timeline", NULL);
     bool shared = false;
     size_t requested_left_out = 0;
     for (guint i = 0; i < metrics->len; i++) {
@@ -134,7 +134,7 @@ int jp_view_metric(struct jp_screen *screen, struct jp_report *report,
             jp_phrase("%s of the run was measured", jp_percent(metric->coverage).text).text);
     }
     g_autofree char *sparkline = sparkline_of(screen, report, metric, LONG_SPARKLINE);
-    print_field(screen, "Over time", sparkline);
+    print_field(screen, "Timeline", sparkline);
     if (metric->min_node < 0 || metric->scope == JP_SCOPE_JOB)
         return 0;
     print_field(screen, "Spread",

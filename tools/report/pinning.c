@@ -6,7 +6,7 @@ enum { MAX_MAP_WIDTH = 160 };
 
 struct node {
     const struct jp_node_row *row;
-    JP_ROWS(const struct jp_rank_row *) ranks;
+    JP_ROWS(struct jp_rank_row) ranks;
     JP_ROWS(struct jp_hwthread_row) hwthreads;
     size_t alike; /* later nodes that look the same */
     bool repeats;
@@ -28,7 +28,7 @@ static char *signature_of(const struct node *node)
 {
     GString *text = g_string_new(NULL);
     JP_EACH (rank, node->ranks)
-        g_string_append_printf(text, "%s/%d ", (*rank)->hwthreads, (*rank)->threads);
+        g_string_append_printf(text, "%s/%d ", rank->hwthreads, rank->threads);
     JP_EACH (hwthread, node->hwthreads)
         g_string_append_printf(text, "%d.%d.%d ", hwthread->socket, hwthread->numa,
                                hwthread->allowed);
@@ -85,7 +85,7 @@ static void print_node(struct jp_screen *screen, const struct node *node)
     struct jp_grid grid = {.layout = "rlllrll"};
     jp_grid_add_all(&grid, "Rank", "CPUs", "Socket", "NUMA", "Threads", "Cores", "", NULL);
     JP_EACH (rank, node->ranks)
-        add_rank(&grid, node, *rank);
+        add_rank(&grid, node, rank);
     jp_screen_grid(screen, &grid);
     if (node->alike > 0)
         jp_screen_line(screen, JP_PLAIN, "The ranks of %s are placed in the same way.",
@@ -101,7 +101,7 @@ int jp_view_pinning(struct jp_screen *screen, struct jp_report *report, struct j
     size_t count = report->nodes.count;
     g_autofree struct node *nodes = g_new0(struct node, count + 1);
     JP_EACH (rank, report->ranks)
-        *JP_ADD(nodes[rank->node].ranks) = rank;
+        *JP_ADD(nodes[rank->node].ranks) = *rank;
     JP_EACH (hwthread, report->hwthreads)
         *JP_ADD(nodes[hwthread->node].hwthreads) = *hwthread;
 

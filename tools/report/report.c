@@ -52,6 +52,26 @@ static bool is_called(const struct jp_report *report, const struct jp_metric_row
            g_ascii_strcasecmp(name, jp_metric_label(report, metric)) == 0;
 }
 
+/* From "NAME=FORMULA" or "NAME [UNIT]=FORMULA". Returns the new metric's index, or -1. */
+static int derive(struct jp_report *report, const char *definition, struct jp_error *err)
+{
+    const char *equals = strchr(definition, '='), *unit = "";
+    g_autofree char *name = g_strstrip(g_strndup(definition, (gsize)(equals - definition)));
+    char *bracket = strrchr(name, '[');
+    if (bracket && g_str_has_suffix(name, "]")) {
+        unit = jp_report_text(report, "%.*s", (int)strlen(bracket) - 2, bracket + 1);
+        *bracket = '\0';
+    }
+    if (!*g_strchomp(name) || !g_utf8_validate(definition, -1, NULL))
+        return jp_fail(err, "expected NAME=FORMULA");
+    if (jp_report_metric(report, "custom", name))
+        return jp_fail(err, "'%s' is defined twice", name);
+    int index = jp_report_derive(report, name, equals + 1 + strspn(equals + 1, " "), err);
+    if (index >= 0)
+        report->metrics.row[index].unit = unit;
+    return index;
+}
+
 /* Appends the indices of the metrics that `request` names or defines. */
 static int resolve(struct jp_report *report, const char *request, GArray *indices,
                    struct jp_error *err)
@@ -63,34 +83,22 @@ static int resolve(struct jp_report *report, const char *request, GArray *indice
                 g_array_append_val(indices, i);
     if (indices->len > before)
         return 0;
-    const char *equals = strchr(request, '=');
-    if (!equals)
+    if (!strchr(request, '='))
         return jp_fail(err, "the report has no metric '%s'; 'jobprof report --all' lists them",
                        request);
-    g_autofree char *name = g_strstrip(g_strndup(request, (gsize)(equals - request)));
-    if (!*name || !g_utf8_validate(request, -1, NULL))
-        return jp_fail(err, "--metric '%s' is not NAME=FORMULA", request);
-    int index = jp_report_derive(report, name, equals + 1, err);
+    int index = derive(report, request, err);
     if (index < 0)
         return jp_fail_within(err, "--metric '%s'", request);
     g_array_append_val(indices, index);
     return 0;
 }
 
-/* Returns an exit status. */
-static int choose_metrics(struct jp_report *report, enum jp_scope scope, GPtrArray *metrics,
-                          struct jp_error *err)
+static int choose_metrics(struct jp_report *report, GPtrArray *metrics, struct jp_error *err)
 {
     g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(int));
-    for (char **request = asked.metrics; request && *request; request++) {
-        /* A new metric gets values in the scopes that are loaded. */
-        for (enum jp_scope each = 0; each < JP_SCOPE_JOB && strchr(*request, '='); each++)
-            if ((scope == JP_SCOPES || scope == each) &&
-                jp_report_load(report, JP_TABLE_VALUES + each, err) < 0)
-                return JP_EXIT_BAD_FILE;
+    for (char **request = asked.metrics; request && *request; request++)
         if (resolve(report, *request, indices, err) < 0)
-            return JP_EXIT_USAGE;
-    }
+            return -1;
     /* Deriving moves the rows, so pointers are taken last. */
     for (guint i = 0; i < indices->len; i++)
         g_ptr_array_add(metrics, &report->metrics.row[g_array_index(indices, int, i)]);
@@ -148,7 +156,14 @@ int jp_command_report(int argc, char **argv)
     struct jp_error err;
     struct jp_report *report = jp_report_open(path, &err);
     g_autoptr(GPtrArray) metrics = g_ptr_array_new();
-    int status = report ? choose_metrics(report, scope, metrics, &err) : JP_EXIT_BAD_FILE;
+    int status = report ? 0 : JP_EXIT_BAD_FILE;
+    if (report && rank >= (guint64)report->job->ranks) {
+        jp_fail(&err, "--rank '%s': the job had %s", asked.rank,
+                jp_plural(report->job->ranks, "rank").text);
+        status = JP_EXIT_USAGE;
+    } else if (report && choose_metrics(report, metrics, &err) < 0) {
+        status = JP_EXIT_USAGE;
+    }
     if (status == 0) {
         bool deeper = asked.all || asked.findings || asked.calls || asked.pinning || asked.events ||
                       asked.by || asked.rank || asked.metrics;

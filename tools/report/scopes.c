@@ -38,10 +38,7 @@ GArray *jp_values_of(struct jp_report *report, enum jp_scope scope, const GPtrAr
         wanted[(const struct jp_metric_row *)metrics->pdata[i] - report->metrics.row] = true;
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(struct jp_value_row));
     struct selection selection = {wanted, values};
-    /* A metric that was derived after the job is only in the loaded table. */
-    if (report->values[scope].count > 0)
-        select_values(report->values[scope].row, report->values[scope].count, &selection);
-    else if (jp_report_scan(report, JP_TABLE_VALUES + scope, select_values, &selection, err) < 0)
+    if (jp_report_scan(report, JP_TABLE_VALUES + scope, select_values, &selection, err) < 0)
         return NULL;
     g_array_sort(values, scope == JP_SCOPE_RANK ? by_id : by_node_and_id);
     return g_steal_pointer(&values);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { COLUMN_GAP = 2, MIN_COLUMN = 6 };
+enum { COLUMN_GAP = 2, MIN_COLUMN = 12 };
 
 struct jp_screen jp_screen_for(FILE *out, bool clip)
 {
@@ -148,8 +148,9 @@ void jp_screen_paragraph(struct jp_screen *screen, enum jp_style lead_style, con
 
 char *jp_sparkline(const struct jp_screen *screen, const float *points, size_t count, size_t width)
 {
-    static const char *const levels[2][8] = {{"_", ".", ",", "-", "=", "+", "*", "#"},
-                                             {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
+    /* No full block, which would run into the line above. */
+    static const char *const levels[2][7] = {{"_", ".", "-", "=", "+", "*", "#"},
+                                             {"▁", "▂", "▃", "▄", "▅", "▆", "▇"}};
     width = MIN(width, count);
     g_autofree double *means = g_new(double, width);
     double low = 0, high = 0;
@@ -165,7 +166,7 @@ char *jp_sparkline(const struct jp_screen *screen, const float *points, size_t c
     }
     GString *line = g_string_new(NULL);
     for (size_t i = 0; i < width; i++) {
-        long level = means[i] > low ? lround(7 * (means[i] - low) / (high - low)) : 0;
+        long level = means[i] > low ? lround(6 * (means[i] - low) / (high - low)) : 0;
         g_string_append(line, isnan(means[i]) ? " " : levels[screen->unicode][level]);
     }
     return g_strchomp(g_string_free(line, FALSE));
@@ -211,14 +212,12 @@ static size_t *column_widths(const struct jp_grid *grid, size_t columns, bool cl
             total += widths[c] + COLUMN_GAP;
         }
     }
-    for (; clip && total > JP_SCREEN_WIDTH + COLUMN_GAP; total--) {
-        size_t *widest = NULL;
-        for (size_t c = 0; c < columns; c++)
-            if (grid->layout[c] == 'L' && widths[c] > (widest ? *widest : MIN_COLUMN))
-                widest = &widths[c];
-        if (!widest)
-            break;
-        --*widest;
+    for (size_t c = columns; clip && c-- > 0 && total > JP_SCREEN_WIDTH + COLUMN_GAP;) {
+        if (grid->layout[c] != 'L' || widths[c] <= MIN_COLUMN)
+            continue;
+        size_t cut = MIN(widths[c] - MIN_COLUMN, total - JP_SCREEN_WIDTH - COLUMN_GAP);
+        widths[c] -= cut;
+        total -= cut;
     }
     return widths;
 }

@@ -44,8 +44,8 @@ char *jp_sparkline(const struct jp_screen *screen, const float *points, size_t c
 char *jp_bar(const struct jp_screen *screen, double share, size_t width);
 
 /* Cells are added row by row. `layout` has a letter for each column: 'l' and 'r' align left and
- * right, and 'L' is a left-aligned column that gives way when a clipping screen is too narrow.
- * The first row is the heading, unless `headless` is set. */
+ * right, and 'L' is a left-aligned column that gives way when a clipping screen is too narrow,
+ * the last one first. The first row is the heading, unless `headless` is set. */
 struct jp_grid {
     const char *layout;
     bool headless;

@@ -11,6 +11,7 @@ enum {
     FINDINGS_IN_FULL = 2,
     CALL_ROWS = 3,
     GAP_LINES = 4,
+    ALIKE_BYTES = 40,
     /* A table of more ranks would be slow to read for one line of the summary. */
     MAX_RANKS_READ = 16384,
 };
@@ -48,7 +49,11 @@ static int print_ending(struct jp_screen *screen, struct jp_report *report, stru
                         *job->ending ? job->ending : "the job did not reach its end", 2);
     if (*job->missing_ranks && !strstr(job->ending, job->missing_ranks))
         print_field(screen, "No data of  ", jp_report_text(report, "ranks %s", job->missing_ranks));
-    if (jp_finding(report, "stuck_in_mpi") || (screen->clip && job->ranks > MAX_RANKS_READ))
+    const struct jp_finding_row *stuck = jp_finding(report, "stuck_in_mpi");
+    /* Only the first finding is sure to be shown in full. */
+    if (stuck && stuck != report->findings.row && screen->clip)
+        jp_screen_paragraph(screen, JP_BAD, "Stuck       ", stuck->text, 3);
+    if (stuck || (screen->clip && job->ranks > MAX_RANKS_READ))
         return 0;
     if (jp_report_load(report, JP_TABLE_RANKS, err) < 0)
         return -1;
@@ -67,6 +72,19 @@ static void print_efficiency(struct jp_screen *screen, const struct jp_job_row *
                   jp_percent(job->parallel_efficiency).text, jp_percent(job->load_balance).text,
                   jp_percent(job->communication_efficiency).text);
     print_field(screen, "Efficiency  ", text.text);
+}
+
+static void print_resources(struct jp_screen *screen, const struct jp_job_row *job)
+{
+    double busy = job->cpu_s / job->runtime_s;
+    struct jp_phrase cpus = jp_phrase("%s CPUs busy on average; ", jp_number(busy).text);
+    if (!isnan(job->max_rss_bytes))
+        jp_screen_paragraph(screen, JP_BOLD, "Resources   ",
+                            jp_phrase("%speak memory of one rank %s",
+                                      isfinite(busy) && jp_findings_apply(job) ? cpus.text : "",
+                                      jp_bytes(job->max_rss_bytes).text)
+                                .text,
+                            1);
 }
 
 static void print_finding(struct jp_screen *screen, const struct jp_finding_row *finding,
@@ -138,17 +156,44 @@ static char *gap_text(const struct jp_gap *gap, size_t room_for_names)
     return g_string_free(text, FALSE);
 }
 
+/* Most machines lack the devices of several collectors. And where nothing could be counted, each
+ * event has its own ending to the same explanation. */
+static void fold_gaps(GPtrArray *gaps, const struct jp_job_row *job)
+{
+    guint collectors = 0;
+    for (guint i = 0; i < gaps->len; i++)
+        collectors += ((struct jp_gap *)gaps->pdata[i])->of_collector;
+    for (guint i = 0; i < gaps->len; i++) {
+        struct jp_gap *gap = gaps->pdata[i];
+        for (guint j = i + 1; j < gaps->len; j++) {
+            const struct jp_gap *later = gaps->pdata[j];
+            bool alike = !*job->counters && strncmp(gap->reason, later->reason, ALIKE_BYTES) == 0;
+            if (gap->of_collector != later->of_collector ||
+                !(gap->of_collector ? collectors > 2 : alike))
+                continue;
+            for (guint n = 0; n < later->names->len; n++)
+                g_ptr_array_add(gap->names, later->names->pdata[n]);
+            gap->reason = gap->of_collector ? "see --all" : gap->reason;
+            g_ptr_array_remove_index(gaps, j--);
+        }
+    }
+}
+
 /* Returns how many reasons found no room. */
 static size_t print_gaps(struct jp_screen *screen, const struct jp_report *report)
 {
     g_autoptr(GPtrArray) gaps = jp_gaps(report);
+    if (screen->clip)
+        fold_gaps(gaps, report->job);
     size_t end = screen->lines + GAP_LINES;
     for (guint i = 0; i < gaps->len; i++) {
-        if (screen->clip && screen->lines >= end)
+        g_autofree char *text = gap_text(gaps->pdata[i], screen->clip ? 30 : SIZE_MAX);
+        const char *lead = i == 0 ? "Not measured  " : "              ";
+        /* One line is too little for the beginning of a long reason. */
+        size_t needed = strlen(lead) + strlen(text) > JP_SCREEN_WIDTH ? 2 : 1;
+        if (screen->clip && screen->lines + needed > end)
             return gaps->len - i;
-        g_autofree char *text = gap_text(gaps->pdata[i], screen->clip ? 36 : SIZE_MAX);
-        jp_screen_paragraph(screen, JP_BOLD, i == 0 ? "Not measured  " : "              ", text,
-                            MIN(end - screen->lines, gaps->len > 1 ? 3 : GAP_LINES));
+        jp_screen_paragraph(screen, JP_BOLD, lead, text, end - screen->lines);
     }
     return 0;
 }
@@ -206,6 +251,7 @@ int jp_view_summary(struct jp_screen *screen, struct jp_report *report, struct j
     if (print_ending(screen, report, err) < 0)
         return -1;
     print_efficiency(screen, report->job);
+    print_resources(screen, report->job);
     jp_screen_blank(screen);
 
     /* The metrics get what the findings leave: at least a blank, a heading, rows and a legend. */

@@ -31,7 +31,7 @@ GArray *jp_values_of(struct jp_report *report, enum jp_scope scope, const GPtrAr
 struct jp_phrase jp_rank_fate(const struct jp_report *report, const struct jp_rank_row *rank);
 void jp_view_calls(struct jp_screen *screen, const struct jp_report *report, size_t max_rows);
 void jp_view_sizes(struct jp_screen *screen, const struct jp_report *report);
-int jp_view_rank(struct jp_screen *screen, struct jp_report *report, int32_t rank,
+int jp_view_rank(struct jp_screen *screen, struct jp_report *report, int32_t number,
                  struct jp_error *err);
 
 /* pinning.c */

@@ -1,0 +1,289 @@
+"""Each finding, on a job that has its fault and on the nearest job that does not."""
+import numpy as np
+import pytest
+
+from harness import Report, mpirun, profile, program
+from journals import FINALIZED, RATES, Job
+
+SCALAR, VECTOR = "FP_ARITH_INST_RETIRED_SCALAR_DOUBLE", "FP_ARITH_INST_RETIRED_256B_PACKED_DOUBLE"
+
+
+def texts(report):
+    return {finding["id"]: finding["text"] for finding in report["findings"]}
+
+
+@pytest.fixture
+def judge(tmp_path):
+    """The findings of a generated job, in their order."""
+    def findings(job):
+        return texts(Report(job.write(tmp_path / f"{len(list(tmp_path.iterdir()))}.h5")))
+    return findings
+
+
+def in_batch(job, cpus=None):
+    job.text["environment"] = {"SLURM_JOB_ID": "4711", "SLURM_CPUS_ON_NODE": str(cpus or job.cores)}
+    return job
+
+
+def waiting_for(job, late, seconds):
+    """Has all ranks but those selected by `late` wait in a barrier."""
+    job.call("MPI_Barrier", count=100, seconds=np.where(late(job.ranks["rank"]), 0, seconds))
+    return job
+
+
+@pytest.mark.parametrize("job", [Job(), in_batch(Job(nodes=4)), Job(ranks_per_node=1, sockets=1)])
+def test_a_sound_job_has_none(judge, job):
+    assert judge(job) == {}
+
+
+def test_a_short_job_is_not_judged(judge):
+    assert judge(waiting_for(Job(runtime=0.3), lambda rank: rank == 3, 0.2)) == {}
+
+
+def test_they_are_ranked_by_what_is_at_stake(judge):
+    for waiting, order in ((30, ["communication_bound", "load_imbalance"]),
+                           (90, ["load_imbalance", "communication_bound"])):
+        job = waiting_for(Job(), lambda rank: rank == 3, waiting)
+        job.call("MPI_Alltoall", count=100, size=1 << 20, seconds=50)
+        assert list(judge(job)) == order
+
+
+def test_load_imbalance(judge):
+    found = judge(waiting_for(Job(nodes=2), lambda rank: rank == 11, 80))
+    assert list(found) == ["load_imbalance"]
+    assert "Rank 11 on n0001 works for 2 min 37 s" in found["load_imbalance"]
+    assert "76.8 s on average" in found["load_imbalance"]
+    assert "MPI_Barrier" in found["load_imbalance"]
+    assert judge(waiting_for(Job(nodes=2), lambda rank: rank == 11, 16)) == {}
+
+
+def test_load_imbalance_without_a_call_to_wait_in(judge):
+    job = Job()
+    job.ranks["runtime_s"][1:] = job.ranks["cpu_s"][1:] = 40
+    assert "MPI_Finalize" in judge(job)["load_imbalance"]
+
+
+def chatty(count, size, seconds):
+    job = Job()
+    job.call("MPI_Sendrecv", count, size, seconds)
+    return job
+
+
+def test_communication_bound(judge):
+    found = judge(chatty(1000, 1 << 20, 76.8))
+    assert list(found) == ["communication_bound"]
+    assert "50% of the run in MPI. MPI_Sendrecv takes 48%" in found["communication_bound"]
+    assert judge(chatty(1000, 1 << 20, 30)) == {}
+
+
+def test_small_messages(judge):
+    found = judge(chatty(16_000_000, 8, 40))
+    assert list(found) == ["small_messages"]
+    assert "100,000 calls a second" in found["small_messages"]
+    assert "MPI_Sendrecv, with 8 B" in found["small_messages"]
+    for large_cheap_or_few in ((16_000_000, 4096, 40), (16_000_000, 8, 4), (16_000, 8, 40)):
+        assert judge(chatty(*large_cheap_or_few)) == {}
+
+
+def placed(cpus, cores=8, sockets=2, threads=1, bound=1):
+    job = Job(ranks_per_node=len(cpus), cores=cores, sockets=sockets)
+    job.cpus = cpus
+    job.ranks["threads"], job.ranks["bound"] = threads, bound
+    job.ranks["cpu_s"] *= threads
+    return job
+
+
+@pytest.mark.parametrize("job, evidence", [
+    (placed(["0", "0", "1", "2"]), "2 ranks take turns on 1 CPU (0)"),
+    (placed(["0", "1"], threads=4), "8 threads of 2 ranks take turns on 2 CPUs (0-1)"),
+    (placed(["0", "1", "0-1", "4-7"]), "3 ranks take turns on 2 CPUs (0-1)"),
+    (placed(["0-7"] * 12, bound=0), "12 ranks take turns on 8 CPUs (0-7)")])
+def test_oversubscribed(judge, job, evidence):
+    assert evidence in judge(job)["oversubscribed"]
+
+
+@pytest.mark.parametrize("job", [placed(["0-3", "4-7"], threads=4), placed(["0-3"] * 4),
+                                 placed(["0", "0-1"], threads=1)])
+def test_ranks_that_fit_their_cpus(judge, job):
+    assert judge(job) == {}
+
+
+def test_unpinned(judge):
+    assert judge(placed(["0-7"] * 8, bound=0)) == {
+        "unpinned": "8 of 8 ranks may run anywhere: rank 0 on 8 cores in 2 NUMA domains."}
+    assert judge(placed(["0-7"], threads=8, bound=0)) == {}
+
+
+def test_two_ranks_on_a_workstation_are_not_told_off(judge):
+    job = placed(["0-15"] * 2, cores=16, sockets=1, bound=0)
+    job.gpus = [0]
+    assert judge(job) == {}
+    assert judge(placed(["0", "1"], cores=16, sockets=1)) == {}
+
+
+def test_idle_cores(judge):
+    expected = {"idle_cores": "The job holds 8 cores, but has only 2 working threads in 2 ranks."}
+    assert judge(in_batch(placed(["0", "4"]))) == expected
+    assert judge(placed(["0-3", "4-7"])) == expected
+    assert judge(in_batch(placed(["0", "4"]), cpus=2)) == {}
+    assert judge(in_batch(placed(["0-3", "4-7"], threads=4))) == {}
+
+
+def asleep(switches=1000):
+    job = Job()
+    job.ranks["cpu_s"] = 16
+    job.totals |= {"context_switches": switches, "cpu_user_time": 0.09}
+    return job
+
+
+def test_sleeping_ranks_idle_but_those_pushed_aside_do_not(judge):
+    assert "they sleep" in judge(asleep())["idle_cores"]
+    assert judge(asleep(switches=10)) == {}
+
+
+def test_numa_straddle(judge):
+    found = judge(placed(["0-2", "3-5", "6-7"], threads=2))
+    assert list(found) == ["numa_straddle"]
+    assert "1 of 3 ranks" in found["numa_straddle"] and "rank 1 " in found["numa_straddle"]
+    assert judge(placed(["0-1", "2-3", "4-5", "6-7"], threads=2)) == {}
+
+
+def test_slow_node(judge):
+    job = waiting_for(Job(nodes=2), lambda rank: rank >= 8, 40)
+    assert "slow_node" not in judge(job)
+    job.rates["CPU_CLK_UNHALTED_CORE"] = [2.4e9, 1.8e9]
+    text = judge(job)["slow_node"]
+    assert "n0001" in text and "1.80 GHz, against 2.40 GHz" in text
+
+
+def test_slow_node_without_counters(judge):
+    job = waiting_for(Job(nodes=4), lambda rank: rank // 8 == 2, 40)
+    job.refused = dict.fromkeys(RATES, "no PMU")
+    assert "n0002" in judge(job)["slow_node"]
+    assert "slow_node" not in judge(waiting_for(Job(nodes=4), lambda rank: rank % 8 == 2, 40))
+
+
+def streaming(flops=0.4e9, **options):
+    """38.4 GB/s on 8 cores."""
+    job = Job(**options)
+    job.rates |= {"CAS_COUNT_RD": 40e6, "CAS_COUNT_WR": 10e6, SCALAR: flops, VECTOR: 0}
+    return job
+
+
+def test_memory_bound(judge):
+    assert judge(streaming(flops=0.48e9)) == {"memory_bound": "The job moves 38.4 GB/s, or "
+                                              "4.80 GB/s per core, and does only 0.100 FLOP per byte."}
+    assert "memory_bound" not in judge(streaming(flops=6e9))
+
+
+def test_memory_bound_needs_the_jobs_own_measured_traffic(judge):
+    assert "memory_bound" not in judge(streaming(ranks_per_node=2, cores=8))
+    for event in ("CAS_COUNT_RD", SCALAR):
+        job = streaming()
+        job.refused[event] = "the counter is busy"
+        assert "memory_bound" not in judge(job)
+
+
+def test_low_vectorization(judge):
+    job = Job()
+    job.rates |= {SCALAR: 1.9e9, VECTOR: 0.1e9}
+    found = judge(job)
+    assert list(found) == ["low_vectorization"]
+    assert "5.0%" in found["low_vectorization"] and "2.30 GFLOP/s" in found["low_vectorization"]
+    job.refused[VECTOR] = "the counter is busy"
+    assert judge(job) == {}
+
+
+@pytest.mark.parametrize("scalar", [0, 1e6])
+def test_a_job_without_much_arithmetic_needs_no_vectors(judge, scalar):
+    job = Job()
+    job.rates |= {SCALAR: scalar, VECTOR: 0}
+    assert judge(job) == {}
+
+
+@pytest.mark.parametrize("shape, leaks", [
+    (lambda t: 0.2 + 0.8 * t, True),
+    (lambda t: 0.2 + 0.6 * t + 0.2 * (t * 20 % 1), True),
+    (lambda t: np.minimum(t * 5, 1), False),
+    (lambda t: np.where(t < 0.6, 0.2, 1), False),
+    (lambda t: 0.2 + 0.8 * (t * 5 % 1), False),
+    (lambda t: 0.95 + 0.05 * t, False)])
+def test_memory_growth(judge, shape, leaks):
+    job = Job()
+    job.memory_shape = shape
+    assert list(judge(job)) == ["memory_growth"] * leaks
+
+
+def test_idle_gpu(judge):
+    job = in_batch(Job())
+    job.gpus = [90, 0, 0, 0]
+    assert "3 of 4 GPUs" in judge(job)["idle_gpu"]
+    job.gpus = [90, 85, 40, 95]
+    assert judge(job) == {}
+    job.gpus, job.failures = [], {"nvidia": "NVML is not installed"}
+    assert judge(job) == {}
+
+
+def test_io_bound(judge):
+    job = Job()
+    job.call("MPI_File_write_at", count=128, size=1 << 20, seconds=80)
+    assert judge(job) == {
+        "io_bound": "MPI-IO takes 50% of all time for 1.00 GiB, most of it in MPI_File_write_at."}
+    job = asleep()
+    job.totals["storage_write_bytes"] = 50 << 20
+    found = judge(job)
+    assert list(found) == ["io_bound"] and "wrote 62.5 GiB" in found["io_bound"]
+    job = Job()
+    job.totals["storage_write_bytes"] = 50 << 20
+    assert judge(job) == {}
+
+
+def test_stuck_in_mpi(judge):
+    job = Job()
+    job.kill({0: "MPI_Recv"} | dict.fromkeys([1, 2, 3, 5, 6], "MPI_Barrier"), seconds=120)
+    job.ranks["state"][7] = FINALIZED
+    found = judge(job)
+    assert list(found) == ["stuck_in_mpi"]
+    for part in ("6 of 8 ranks", "2 min 00 s", "rank 0 in MPI_Recv", "rank 4 outside MPI",
+                 "rank 7 in MPI_Finalize", "ranks 1-3,5-6 in MPI_Barrier"):
+        assert part in found["stuck_in_mpi"]
+
+
+def test_a_job_that_was_killed_at_work_is_not_stuck(judge):
+    job = Job()
+    job.kill(dict.fromkeys(range(4), "MPI_Recv"), seconds=2)
+    assert judge(job) == {}
+
+
+# Real jobs. Others may be using the machine, so only the fault in question is looked at.
+
+def real(folder, fault, ranks=2, binding="core", **options):
+    return texts(profile(folder, *mpirun("openmpi", ranks), "--bind-to", binding,
+                         program("faults.c"), fault, **options))
+
+
+def test_a_real_sound_job(tmp_path):
+    assert real(tmp_path, "none") == {}
+
+
+def test_a_real_imbalance(tmp_path):
+    text = real(tmp_path, "imbalance")["load_imbalance"]
+    assert text.startswith("Rank 1 ") and "MPI_Barrier" in text
+
+
+def test_real_communication(tmp_path):
+    assert "MPI_Sendrecv" in real(tmp_path, "exchange")["communication_bound"]
+
+
+def test_a_real_leak(tmp_path):
+    assert "rank 1 is largest" in real(tmp_path, "leak")["memory_growth"]
+
+
+def test_real_ranks_on_one_cpu(tmp_path):
+    found = real(tmp_path, "none", binding="none", wrapper=["taskset", "-c", "0"])
+    assert "2 ranks take turns on 1 CPU (0)" in found["oversubscribed"]
+
+
+def test_a_real_deadlock(tmp_path):
+    text = real(tmp_path, "deadlock", status=None)["stuck_in_mpi"]
+    assert "rank 0 in MPI_Recv" in text and "rank 1 in MPI_Barrier" in text
