@@ -74,6 +74,7 @@ target_link_libraries(jobprof PRIVATE jp_tools)
 install(TARGETS jobprof DESTINATION bin)
 install(TARGETS jobprof-agent DESTINATION libexec/jobprof)
 install(DIRECTORY groups/builtin/ DESTINATION share/jobprof/groups)
+add_subdirectory(packaging)
 
 if(JOBPROF_TESTS)
   enable_testing()

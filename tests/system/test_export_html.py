@@ -153,7 +153,8 @@ def test_one_straggler_shows_among_many_ranks(tmp_path):
 def with_text(job, text, metrics=1):
     """Puts `text` wherever a user can."""
     job.hosts = [f"{node}{text}" for node in range(job.nodes)]
-    job.text |= dict.fromkeys(("user", "directory", "program", "command", "mpi_library", "cpu"), text)
+    job.text |= dict.fromkeys(("user", "directory", "program", "command", "mpi_library", "cpu"),
+                              text)
     job.text["environment"] = {"SLURM_JOB_ID": text, "OMP_PLACES": text}
     job.failures = {f"{i}{text}": f"{i}{text}" for i in range(metrics)}
     first = job.plan["sets"][0]["metrics"]
