@@ -4,6 +4,7 @@ import re
 import threading
 from pathlib import Path
 
+import h5py
 import pytest
 from harness import mpirun, need, profile, program, run
 from pytest import approx
@@ -97,12 +98,20 @@ def between(timeline, start, end):
     return points
 
 
+def rank_timeline(report, name, rank):
+    with h5py.File(report.path) as file:
+        metric = list(file["metrics"]["name"]).index(name.encode())
+        (row,) = [row for row in file["timelines/rank"]
+                  if (row["metric"], row["id"]) == (metric, rank)]
+    return {"step_s": row["step_s"], "points": list(row["points"])}
+
+
 def test_phases_show_at_the_right_time(tmp_path):
     steps = ("sleep", 1, "allocate", 200, "spin", 1, "free", 0, "wait", 1)
     report = profile(tmp_path, *load(*steps, ranks=2), options=["--counters", "none"])
     times = list(zip(ends(report, 0), ends(report, 1)))
     slept, allocated, spun, freed, waited = times
-    slack = 0.3  # three samples
+    slack = 0.25  # a sample every 0.1 s, which may come late
 
     rss = report.metric("rss")["timeline"]
     idle = max(between(rss, 0, min(slept) - slack))
@@ -110,11 +119,14 @@ def test_phases_show_at_the_right_time(tmp_path):
         assert point - idle == approx(400 * MIB, rel=0.05)
     assert max(between(rss, max(freed) + slack, min(waited) - slack)) < idle + 20 * MIB
 
-    share = report.metric("mpi_share")
-    whole = 100 if share["unit"] == "%" else 1
-    assert max(between(share["timeline"], 0, min(spun) - slack)) < 0.05 * whole
-    waiting = between(share["timeline"], max(freed) + slack, min(waited) - slack)
-    assert sum(waiting) / len(waiting) == approx(0.5 * whole, rel=0.2)  # one rank of the two
+    for rank, share in enumerate((0, 100)):
+        timeline = rank_timeline(report, "mpi_share", rank)
+        assert max(between(timeline, 0, min(spun) - slack)) < 5
+        waiting = between(timeline, max(freed) + slack, min(waited) - slack)
+        assert sum(waiting) / len(waiting) == approx(share, abs=10)
+        held = between(rank_timeline(report, "rss", rank), allocated[rank] + slack,
+                       spun[rank] - slack)
+        assert 200 * MIB < min(held) <= max(held) < 200 * MIB + idle
 
     # Other programs may keep the processor busy all the time, but never less than the job does.
     busy = between(report.metric("cpu_used")["timeline"], max(allocated) + slack, min(spun) - slack)

@@ -1,5 +1,6 @@
 /* test_collector.c - the parsing and pacing that the collectors share. */
 #include "preload/sources/collectors/collector.h"
+#include "preload/sources/store.h"
 
 #include <setjmp.h>
 
@@ -63,6 +64,63 @@ static void a_costly_collector_pauses_only_in_long_jobs(void **state)
     assert_true(jp_collector_pause(1e6, 10) <= 60); /* or RAPL could wrap twice */
 }
 
+static int readings;
+
+static int count_reading(struct jp_collector *self, struct jp_error *err)
+{
+    (void)self;
+    (void)err;
+    readings++;
+    return 0;
+}
+
+static void a_pause_never_costs_the_last_reading(void **state)
+{
+    const struct jp_collector_type type = {.read = count_reading};
+    struct jp_context context = {.sysroot = "/", .due = true};
+    struct jp_error err;
+    g_unsetenv("JOBPROF_INTERVAL");
+    assert_int_equal(jp_collector_open(&type, state, &context, NULL, &err), 0);
+    struct jp_collector *self = *state;
+    jp_collector_read(self, NULL, &err);
+    self->first_read -= 100;
+    self->least_cost_s = 1;
+    jp_collector_read(self, NULL, &err);
+    assert_int_equal(readings, 1);
+    context.last = true;
+    jp_collector_read(self, NULL, &err);
+    assert_int_equal(readings, 2);
+    jp_collector_close(self);
+}
+
+/* A rank moves from one hardware thread to another and back. Both are always half busy. */
+static void a_mean_rate_survives_a_change_of_placement(void **state)
+{
+    (void)state;
+    const struct jp_measure busy = {"busy", "", JP_KIND_RATE, .combine = JP_COMBINE_MEAN};
+    const int cpu_at[] = {0, 0, 1, 1, 1, 0, 0};
+    struct jp_sample *sample = jp_store_new("test");
+    for (size_t age = 0; age < G_N_ELEMENTS(cpu_at); age++) {
+        jp_store_begin(sample, (double)age);
+        jp_sample_put(sample, &busy, jp_at_hwthread(cpu_at[age]), 1000 + 50 * age);
+        jp_store_end(sample, NULL);
+    }
+    g_autoptr(GByteArray) journal = g_byte_array_new();
+    jp_store_encode(sample, journal);
+    jp_store_free(sample);
+
+    FILE *file = fmemopen(journal->data, journal->len, "r");
+    struct jp_chunk chunk = {0};
+    struct jp_error err;
+    assert_int_equal(jp_chunk_read(file, &chunk, &err), 1);
+    const struct jp_series_record *series = chunk.data;
+    assert_int_equal(chunk.size, 3 * sizeof *series);
+    for (size_t i = 0; i < 3; i++)
+        assert_true(series[i].amount == 50 * series[i].seconds && series[i].max == 50);
+    jp_chunk_clear(&chunk);
+    fclose(file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -71,6 +129,8 @@ int main(void)
         cmocka_unit_test(a_long_kernel_file_is_read_to_its_end),
         cmocka_unit_test(an_endless_file_is_refused),
         cmocka_unit_test(a_costly_collector_pauses_only_in_long_jobs),
+        cmocka_unit_test(a_pause_never_costs_the_last_reading),
+        cmocka_unit_test(a_mean_rate_survives_a_change_of_placement),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
