@@ -49,12 +49,17 @@ static int explain_no_access(const char *daemon, struct jp_error *err)
                         "lockdown would have that effect");
 }
 
+static int explain_no_daemon(struct jp_error *err)
+{
+    return jp_fail(err, "there is no likwid-accessD that this user may run; put its folder in "
+                        "PATH, or in accessdaemon_path in the configuration");
+}
+
 static int start_daemon(const struct jp_likwid *lib, int cpu, struct jp_error *err)
 {
     const char *daemon = lib->get_configuration()->daemon;
     if (!daemon || access(daemon, X_OK) != 0)
-        return jp_fail(err, "there is no likwid-accessD that this user may run; put its folder in "
-                            "PATH, or in accessdaemon_path in the configuration");
+        return explain_no_daemon(err);
     if (access(MSR_DEVICE, F_OK) == 0 && !is_privileged(daemon))
         return explain_no_access(daemon, err);
 
@@ -82,6 +87,8 @@ int jp_likwid_connect(const struct jp_likwid *lib, const struct jp_context *cont
                       struct jp_sample *sample, struct jp_error *err)
 {
     const struct jp_likwid_configuration *built = lib->get_configuration();
+    if (!built) /* as when it found no daemon */
+        return explain_no_daemon(err);
     /* Such a build does not scale counts when the kernel multiplexes them. */
     if (built->mode == JP_LIKWID_PERF_EVENT)
         return jp_fail(err, "%s is built on perf_event, which jobprof uses directly", lib->path);

@@ -1,11 +1,15 @@
 /* The likwid source: core, uncore and energy counters of the CPUs and sockets that the job is on.
  */
+#include "common/clock.h"
 #include "preload/sources/likwid/access.h"
 #include "preload/sources/likwid/watch.h"
 
 /* LIKWID sees a wrap only as a value below the one before. Energy wraps in a quarter of an hour at
  * worst, and the memory counters of desktop processors in 13 s at 20 GB/s. */
 #define MAX_INTERVAL_S 10
+/* How long to wait for a tool that took over to finish, so as to clear what it did not overwrite.
+ * perf could not count properly beside it anyway. Site monitoring takes 10 s for an event set. */
+#define LINGER_S 15
 
 struct state {
     const struct jp_context *context;
@@ -14,6 +18,8 @@ struct state {
     struct jp_ledger *ledger;
     struct jp_watch *watch;
     size_t turn;
+    double failed_at; /* or 0 */
+    struct jp_error failure;
 };
 
 /* The slow part of perfmon_init(), which does not depend on the placement. */
@@ -69,10 +75,17 @@ static int advance(struct state *state, struct jp_sample *sample, struct jp_erro
 static int likwid_read(void *opened, struct jp_sample *sample, struct jp_error *err)
 {
     struct state *state = opened;
-    int rc = advance(state, sample, err);
-    if (rc < 0 || state->context->last)
+    bool last = state->context->last;
+    if (!state->failed_at && advance(state, sample, &state->failure) < 0)
+        state->failed_at = jp_now();
+    if (state->failed_at || last)
         jp_ledger_settle(state->ledger, sample);
-    return rc;
+    if (!state->failed_at)
+        return 0;
+    if (!last && jp_now() < state->failed_at + LINGER_S && jp_watch_withdraw(state->watch))
+        return 0;
+    *err = state->failure;
+    return -1;
 }
 
 static void likwid_close(void *opened)

@@ -253,6 +253,12 @@ int jp_watch_rotate(struct jp_watch *watch, bool due, size_t *turn, struct jp_sa
     return jp_guard_is_worn(watch->guard) ? begin_turn(watch, *turn, sample, err) : 0;
 }
 
+bool jp_watch_withdraw(struct jp_watch *watch)
+{
+    return watch && watch->programmed && !jp_guard_leave(watch->guard) &&
+           jp_guard_sweep(watch->guard);
+}
+
 void jp_watch_free(struct jp_watch *watch)
 {
     if (!watch)
@@ -260,8 +266,8 @@ void jp_watch_free(struct jp_watch *watch)
     bool ours = watch->programmed && jp_guard_leave(watch->guard);
     if (ours)
         watch->lib->perfmon_stopCounters();
-    else if (watch->programmed)
-        jp_guard_sweep(watch->guard);
+    else
+        jp_watch_withdraw(watch);
     /* Finalising clears the counters of every group, whoever uses them now. */
     if (watch->initialised && (ours || !watch->programmed)) {
         watch->lib->perfmon_finalize();

@@ -26,6 +26,10 @@ int jp_watch_read(struct jp_watch *watch, struct jp_ledger *ledger, struct jp_sa
 int jp_watch_rotate(struct jp_watch *watch, bool due, size_t *turn, struct jp_sample *sample,
                     struct jp_error *err);
 
+/* After a failure: if another tool has taken over, clears what that tool cannot be using, and
+ * returns whether more could be cleared once it has gone. Accepts NULL. */
+bool jp_watch_withdraw(struct jp_watch *watch);
+
 /* Clears the counters, or as many of them as another tool has not taken. Accepts NULL. */
 void jp_watch_free(struct jp_watch *watch);
 
