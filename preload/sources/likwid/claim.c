@@ -8,11 +8,11 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_FILE "/sys/devices/system/cpu/possible"
-/* "JPC" and the version of the record's layout. */
-#define RECORD_KEY 0x4A504301
+#define KEY_PREFIX 0x4A000000
 /* The previous step of the same batch job may still be letting go. */
 #define PATIENCE_S 0.25
 
@@ -38,6 +38,21 @@ static int lock_node(struct jp_error *err)
     return fd;
 }
 
+/* Named after the locked file, so that exactly those who share the lock share the record. */
+static void attach_record(struct jp_claim *claim)
+{
+    struct stat file;
+    if (fstat(claim->lock, &file) < 0)
+        return;
+    key_t key = KEY_PREFIX | (key_t)((file.st_ino ^ file.st_dev << 16) & 0xFFFFFF);
+    claim->segment = shmget(key, sizeof *claim->shared, IPC_CREAT | 0666);
+    struct shmid_ds segment;
+    if (shmctl(claim->segment, IPC_STAT, &segment) < 0 || segment.shm_segsz != sizeof *claim->shared)
+        return; /* some other program's */
+    void *memory = shmat(claim->segment, NULL, 0);
+    claim->shared = memory == (void *)-1 ? NULL : memory;
+}
+
 struct jp_claim *jp_claim_take(struct jp_error *err)
 {
     int lock = lock_node(err);
@@ -45,12 +60,9 @@ struct jp_claim *jp_claim_take(struct jp_error *err)
         return NULL;
     struct jp_claim *claim = g_new0(struct jp_claim, 1);
     claim->lock = lock;
-    claim->segment = shmget(RECORD_KEY, sizeof *claim->shared, IPC_CREAT | 0666);
-    void *memory = shmat(claim->segment, NULL, 0);
-    if (memory == (void *)-1)
+    attach_record(claim);
+    if (!claim->shared)
         claim->unshared = g_new0(struct jp_claim_record, 1);
-    else
-        claim->shared = memory;
     return claim;
 }
 
