@@ -17,7 +17,8 @@ add() { # COMMAND SUFFIX PREFIX PROGRAM
 export OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC="\${FC:-gfortran}"
 export MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC="\${FC:-gfortran}"
 prefix=\$(realpath "\$(dirname "\$0")/prefix.$2")
-LD_RUN_PATH=\$prefix/lib exec "\$prefix/bin/$4" "\$@"
+[ $1 = mpirun ] || set -- "\$@" -Wl,-rpath,"\$prefix/lib"
+exec "\$prefix/bin/$4" "\$@"
 END
     chmod +x "$commands/$1.$2"
 }

@@ -23,7 +23,7 @@ static struct {
 
 static void *needed(const char *name, bool *complete)
 {
-    void *function = jp_mpi_next(name);
+    void *function = jp_mpi_function(name);
     *complete = *complete && function;
     return function;
 }
@@ -38,7 +38,7 @@ bool jp_arguments_start(void)
     bool complete = true;
     mpi.type_size = needed("PMPI_Type_size_x", &complete);
     mpi.envelope = needed("PMPI_Type_get_envelope", &complete);
-    mpi.large_envelope = jp_mpi_next("PMPI_Type_get_envelope_c");
+    mpi.large_envelope = jp_mpi_function("PMPI_Type_get_envelope_c");
     mpi.rank = needed("PMPI_Comm_rank", &complete);
     mpi.size = needed("PMPI_Comm_size", &complete);
     mpi.remote_size = needed("PMPI_Comm_remote_size", &complete);
@@ -88,12 +88,16 @@ static bool is_predefined(uintptr_t type)
 uint64_t jp_ask_type_size(enum jp_spelling spelling, uintptr_t type)
 {
     uintptr_t c_type = in_c(spelling, type, mpi.c_type);
-    int64_t size = 0;
-    if (!is_valid(c_type, jp_abi->datatype_null) || mpi.type_size(c_type, &size) != 0 || size < 0)
+    if (!is_valid(c_type, jp_abi->datatype_null))
+        return 0;
+    /* In MPICH's ABI, a basic type's handle says that it is one, and has its size. */
+    bool basic = jp_abi->kind == JP_ABI_MPICH && c_type >> 30 == 1;
+    int64_t size = basic ? (int64_t)(c_type >> 8 & 0xff) : 0;
+    if (!basic && (mpi.type_size(c_type, &size) != 0 || size < 0))
         return 0;
     uint64_t *known = jp_known_type(type), key = (uint64_t)type << 8;
     if (JP_GET(*known) != (key | JP_ASK_AGAIN)) {
-        bool lasting = size < JP_ASK_AGAIN && is_predefined(c_type);
+        bool lasting = size < JP_ASK_AGAIN && (basic || is_predefined(c_type));
         JP_SET(*known, key | (lasting ? (uint64_t)size : JP_ASK_AGAIN));
     }
     return (uint64_t)size;

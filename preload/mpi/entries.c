@@ -2,7 +2,6 @@
  *
  * Fortran names end in one underscore, as with every current compiler. The bare names are left
  * out on purpose: other libraries have C functions called mpi_init or mpi_read. */
-#include "preload/mpi/counter.h"
 #include "preload/mpi/intercept.h"
 
 #define ENTRY(symbol, n, function, spelling)                                                       \
@@ -11,25 +10,8 @@
         return jp_intercept_##n(JP_ARGUMENTS(n), JP_ENTRY(function, JP_SPELLING_##spelling));      \
     }
 
-/* A poll takes some 20 ns and comes by the million, so its untimed way is spelt out in each. */
-#define POLL_ENTRY(symbol, n, function, spelling)                                                  \
-    JP_EXPORT __attribute__((aligned(64))) jp_word symbol(JP_PARAMETERS(n))                        \
-    {                                                                                              \
-        enum { entry = JP_ENTRY(function, JP_SPELLING_##spelling) };                               \
-        void *next = JP_GET(jp_next_definitions[entry]);                                           \
-        struct jp_thread *thread = jp_counter.thread;                                              \
-        struct jp_row *row = jp_counter_untimed_row(thread, function);                             \
-        if (JP_LIKELY(row && next)) {                                                              \
-            jp_counter_enter_untimed(thread, row, JP_FRAME());                                     \
-            jp_word result = JP_CALL(next, n);                                                     \
-            jp_counter_leave_untimed(thread, row);                                                 \
-            return result;                                                                         \
-        }                                                                                          \
-        if (next && thread && jp_counter_nested(thread, JP_FRAME()))                               \
-            return JP_CALL(next, n);                                                               \
-        return jp_intercept_##n(JP_ARGUMENTS(n), entry);                                           \
-    }
-
+/* See polls.c. */
+#define POLL_ENTRY(...)
 #define P2P_ENTRY ENTRY
 #define WAIT_ENTRY ENTRY
 #define COLLECTIVE_ENTRY ENTRY

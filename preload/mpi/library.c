@@ -8,7 +8,7 @@
 #include <string.h>
 
 static struct jp_abi abi;
-static bool recognised;
+static void *recognised; /* the library's handle */
 
 struct search {
     ElfW(Addr) ours;
@@ -71,6 +71,16 @@ static void *find(void *scope, const char *name)
 void *jp_mpi_next(const char *name)
 {
     return find(RTLD_NEXT, name);
+}
+
+void *jp_mpi_function(const char *name)
+{
+    int saved_errno = errno;
+    void *function = dlsym(recognised, name);
+    if (!function)
+        dlerror();
+    errno = saved_errno;
+    return function;
 }
 
 void *jp_mpi_variable(const char *name)
@@ -168,8 +178,9 @@ static void recognise(void)
     if (!function || !dladdr(function, &owner))
         return;
     void *library = dlopen(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    recognised = library && (recognise_standard(library) || recognise_open_mpi(library) ||
-                             recognise_mpich(library));
+    if (library &&
+        (recognise_standard(library) || recognise_open_mpi(library) || recognise_mpich(library)))
+        recognised = library;
     dlerror();
 }
 

@@ -26,6 +26,9 @@ const struct jp_abi *jp_mpi_abi(void);
 /* The next definition of `name` after ours, also in an MPI opened with RTLD_LOCAL; or NULL. */
 void *jp_mpi_next(const char *name);
 
+/* A function of the MPI that jp_mpi_abi() has recognised, or NULL. Quick also if it is missing. */
+void *jp_mpi_function(const char *name);
+
 /* The MPI's variable of that name, or the program's copy of it if it has one; or NULL. */
 void *jp_mpi_variable(const char *name);
 

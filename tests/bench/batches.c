@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { SEND, RECV, WAIT, ALLREDUCE, TEST, TESTANY, IPROBE, FUNCTIONS };
+enum { SEND, RECV, WAIT, ALLREDUCE, BARRIER, SENDRECV, TEST, TESTANY, IPROBE, FUNCTIONS };
 enum { CALLS = 4000, WARM_UP = 20 };
 
 typedef void batch_fn(int function, int calls, MPI_Fint pending);
@@ -38,6 +38,11 @@ batch_fn fortran_profiled;
             REPEAT(P##_Wait(&null, MPI_STATUS_IGNORE));                                            \
         case ALLREDUCE:                                                                            \
             REPEAT(P##_Allreduce(&x, &y, 1, MPI_DOUBLE, MPI_SUM, self));                           \
+        case BARRIER:                                                                              \
+            REPEAT(P##_Barrier(self));                                                             \
+        case SENDRECV:                                                                             \
+            REPEAT(P##_Sendrecv(&x, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, &y, 1, MPI_DOUBLE,            \
+                                MPI_PROC_NULL, 0, self, MPI_STATUS_IGNORE));                       \
         case TEST:                                                                                 \
             REPEAT(P##_Test(&request, &flag, MPI_STATUS_IGNORE));                                  \
         case TESTANY:                                                                              \
@@ -59,8 +64,8 @@ static double nanoseconds(void)
 
 static void measure(const char *language, batch_fn *profiled, long rounds, MPI_Fint pending)
 {
-    static const char *const names[] = {"Send", "Recv",    "Wait",  "Allreduce",
-                                        "Test", "Testany", "Iprobe"};
+    static const char *const names[] = {"Send",     "Recv", "Wait",    "Allreduce", "Barrier",
+                                        "Sendrecv", "Test", "Testany", "Iprobe"};
     for (int function = 0; function < FUNCTIONS; function++) {
         double best[2] = {1e99, 1e99};
         for (long round = -WARM_UP; round < rounds; round++)

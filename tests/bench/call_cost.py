@@ -18,7 +18,8 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "system"))
 from harness import LIBRARY, MPIS, run  # noqa: E402
 
-KINDS = {"send, receive, wait or collective": ("Send", "Recv", "Wait", "Allreduce"),
+KINDS = {"send, receive, wait or collective": (
+             "Send", "Recv", "Sendrecv", "Wait", "Allreduce", "Barrier"),
          "poll": ("Test", "Testany", "Iprobe")}
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 

@@ -31,7 +31,7 @@ static void finish(void)
 }
 
 /* A collective in its blocking, non-blocking and persistent form. */
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 #define PERSISTENT(bytes, function, ...)                                                           \
     (SIZED(0, function, __VA_ARGS__, MPI_INFO_NULL, &request), CALL(bytes, MPI_Start, &request),   \
      finish(), CALL(0, MPI_Request_free, &request))
@@ -116,7 +116,7 @@ static void persistent_requests(void)
     for (int round = 0; round < 3; round++)
         SIZED(sizeof in, MPI_Recv, in, 4096, MPI_DOUBLE, MPI_ANY_SOURCE, 4, WORLD, NO_STATUS);
 
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
     CALL(0, MPI_Psend_init, out, 2, 3, MPI_INT, (rank + 1) % size, 5, WORLD, MPI_INFO_NULL,
          &requests[0]);
     CALL(0, MPI_Precv_init, in, 2, 3, MPI_INT, (rank + size - 1) % size, 5, WORLD, MPI_INFO_NULL,
