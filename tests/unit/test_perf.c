@@ -21,7 +21,7 @@
 
 #include <cmocka.h>
 
-enum { SETS = 2, EVENTS = 4, RANKS = 2, WORDS = 6, ROUNDS = 10, PAGES = 500, MAX_THREADS = 300 };
+enum { SETS = 3, EVENTS = 4, RANKS = 2, WORDS = 6, ROUNDS = 10, PAGES = 500, MAX_THREADS = 300 };
 
 struct tally {
     double count[RANKS], seconds[RANKS]; /* by rank or by socket */
@@ -398,6 +398,22 @@ static void sets_count_together_and_then_take_turns(void **state)
     }
 }
 
+static void a_set_that_is_part_of_the_others_counts_throughout(void **state)
+{
+    (void)state;
+    add_breakpoints(1, 1);
+    add_breakpoints(0, 2);
+    add_breakpoints(1, 2);
+    take_sample(true);
+    take_sample(true);
+    for (size_t turn = 0; turn < 4; turn++) {
+        make(0, WORK, 0);
+        take_sample(true);
+        assert_count(0, 0, 0, 2 * ROUNDS);
+        assert_count(1 + turn % 2, 0, 0, (int)(1 + turn % 2) * ROUNDS);
+    }
+}
+
 static void sets_that_do_not_fit_together_make_room_for_each_other(void **state)
 {
     (void)state;
@@ -554,6 +570,7 @@ int main(void)
         JOB_TEST(gives_wall_time_for_a_rank_that_sleeps),
         JOB_TEST(the_user_clock_leaves_out_the_kernel),
         JOB_TEST(sets_count_together_and_then_take_turns),
+        JOB_TEST(a_set_that_is_part_of_the_others_counts_throughout),
         JOB_TEST(sets_that_do_not_fit_together_make_room_for_each_other),
         JOB_TEST(later_threads_take_no_descriptors),
         JOB_TEST(a_low_limit_costs_whole_events_and_leaves_room),

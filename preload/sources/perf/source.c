@@ -1,7 +1,8 @@
 /* source.c - the plan's events through perf_event, which needs no privilege for a job's threads.
  *
  * Sets with events of the cores take turns. Until the first change they all count at once, shared
- * out by the kernel, so that even the shortest job sees each. Other events count throughout.
+ * out by the kernel, so that even the shortest job sees each. A set whose events of the cores are
+ * all part of another's counts in that one's turns. The events of sockets count throughout.
  */
 #include "preload/sources/perf/counters.h"
 
@@ -23,7 +24,8 @@ struct perf {
     char *devices;
     struct jp_counters counters;
     JP_ROWS(struct verdict) verdicts;
-    bool *has_turns; /* for each set */
+    size_t sets;
+    bool *lacks;     /* [a * sets + b]: set a lacks a scarce counter of set b */
     size_t turn;     /* the set that counts now */
     unsigned wanted; /* as of the last read */
     int warming_fd;
@@ -81,11 +83,12 @@ static int perf_open(void **state, const struct jp_context *context, struct jp_s
     perf->context = context;
     perf->devices = g_build_filename(context->sysroot, "sys/bus/event_source/devices", NULL);
     perf->host = (struct jp_perf_host){perf->devices, context->cpu, context->topology};
-    perf->has_turns = g_new0(bool, context->plan->sets.count);
+    perf->sets = context->plan->sets.count;
+    perf->lacks = g_new0(bool, perf->sets * perf->sets);
 
     struct jp_error no_pmu;
     bool has_pmu = jp_pmu_probe_cores(&no_pmu) == 0;
-    for (size_t set = 0; set < context->plan->sets.count; set++)
+    for (size_t set = 0; set < perf->sets; set++)
         for (size_t event = 0; event < context->plan->sets.row[set].events.count; event++)
             encode_event(perf, (struct jp_event_id){set, event}, has_pmu ? NULL : no_pmu.text);
     perf->warming_fd = warm_up(&perf->counters);
@@ -97,11 +100,16 @@ static bool is_wanted(const struct perf *perf, const struct jp_counter *counter)
     return perf->wanted & wish_for(counter->code.kind);
 }
 
+static bool covers(const struct perf *perf, size_t set, size_t other)
+{
+    return !perf->lacks[set * perf->sets + other];
+}
+
 /* A software event keeps to its set's turns, so that a ratio has the same time on both sides. */
 static bool counts_in(const struct perf *perf, size_t turn, const struct jp_counter *counter,
                       struct jp_event_id event)
 {
-    return turn == EVERY_SET || turn == event.set || !perf->has_turns[event.set] ||
+    return turn == EVERY_SET || covers(perf, turn, event.set) ||
            counter->code.kind == JP_PERF_SOCKET;
 }
 
@@ -113,26 +121,38 @@ static bool is_needed_in(const struct perf *perf, size_t turn, const struct jp_c
     return false;
 }
 
-static void find_sets_with_turns(struct perf *perf)
+static void compare_sets(struct perf *perf)
 {
-    for (size_t set = 0; set < perf->context->plan->sets.count; set++)
-        perf->has_turns[set] = false;
+    memset(perf->lacks, 0, perf->sets * perf->sets * sizeof *perf->lacks);
     JP_EACH (counter, perf->counters.all) {
         bool scarce =
             counter->code.kind == JP_PERF_CORE || counter->code.kind == JP_PERF_BREAKPOINT;
-        if (scarce && is_wanted(perf, counter) && counter->state != JP_COUNTER_FAILED)
-            JP_EACH (event, counter->events)
-                perf->has_turns[event->set] = true;
+        if (!scarce || !is_wanted(perf, counter) || counter->state == JP_COUNTER_FAILED)
+            continue;
+        g_autofree bool *has = g_new0(bool, perf->sets);
+        JP_EACH (event, counter->events)
+            has[event->set] = true;
+        JP_EACH (event, counter->events)
+            for (size_t set = 0; set < perf->sets; set++)
+                perf->lacks[set * perf->sets + event->set] |= !has[set];
     }
+}
+
+/* Of sets that cover each other, the first has the turns. */
+static bool has_turns(const struct perf *perf, size_t set)
+{
+    for (size_t other = 0; other < perf->sets; other++)
+        if (covers(perf, other, set) && (other < set || !covers(perf, set, other)))
+            return false;
+    return true;
 }
 
 static size_t next_turn(const struct perf *perf)
 {
-    size_t sets = perf->context->plan->sets.count;
     size_t first = perf->turn == EVERY_SET ? 0 : perf->turn + 1;
-    for (size_t i = 0; i < sets; i++)
-        if (perf->has_turns[(first + i) % sets])
-            return (first + i) % sets;
+    for (size_t i = 0; i < perf->sets; i++)
+        if (has_turns(perf, (first + i) % perf->sets))
+            return (first + i) % perf->sets;
     return EVERY_SET;
 }
 
@@ -231,7 +251,7 @@ static int perf_read(void *state, struct jp_sample *sample, struct jp_error *err
         perf->turn = next;
         begin_turn(perf, sample);
         if (changed)
-            find_sets_with_turns(perf);
+            compare_sets(perf);
     }
     give_verdicts(perf, changed & wanted, sample);
     return 0;
@@ -246,7 +266,7 @@ static void perf_close(void *state)
     JP_EACH (verdict, perf->verdicts)
         g_free(verdict->reason);
     g_free(perf->verdicts.row);
-    g_free(perf->has_turns);
+    g_free(perf->lacks);
     g_free(perf->devices);
     g_free(perf);
 }
