@@ -216,13 +216,20 @@ double jp_node_measure(struct jp_node *node, double now)
     }
     if (now >= node->round_due) {
         jp_node_look(node, now);
-        size_t ended = count_ended(node);
-        if (take_round(node, false) || ended != node->placed_as_ended)
+        if (take_round(node, false))
             place(node, false);
-        node->placed_as_ended = ended;
         node->round_due = node->started + jp_next_round(age, node->settings.interval_s);
     }
-    return fmin(node->watch_due, node->round_due);
+    /* A rank that waits in MPI_Finalize runs on, and must not be counted. Ranks that end within
+     * 0.2 % of the run share one reading. */
+    size_t ended = count_ended(node);
+    if (ended != node->placed_as_ended && now >= node->ends_due) {
+        place(node, false);
+        node->placed_as_ended = ended;
+        node->ends_due = now + 0.002 * age;
+    }
+    double due = fmin(node->watch_due, node->round_due);
+    return ended == node->placed_as_ended ? due : fmin(due, node->ends_due);
 }
 
 void jp_node_stop(struct jp_node *node)

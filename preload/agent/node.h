@@ -23,6 +23,7 @@ struct jp_node {
     struct jp_sample *process;
     double round_due, watch_due;
     size_t placed_as_ended; /* how many ranks the sources know to have ended */
+    double ends_due;        /* when they may next be told of more */
     struct {
         char *node, *ranks; /* the chunks' JSON text; NULL when out of date */
     } text;

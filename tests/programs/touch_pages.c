@@ -1,6 +1,7 @@
 /* touch_pages SECONDS - each rank takes page faults at an even pace, and prints how many.
  *
- * One thread from before MPI_Init takes them, and prints "RANK FAULTS".
+ * One thread from before MPI_Init takes them, for SECONDS times one more than the rank. It prints
+ * "RANK FAULTS".
  */
 #include "common/clock.h"
 
@@ -22,7 +23,8 @@ static void *touch(void *seconds)
     volatile char *memory =
         mmap(NULL, pages * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise((void *)memory, pages * page, MADV_NOHUGEPAGE);
-    for (double end = jp_now() + strtod(seconds, NULL); jp_now() < end; faults += pages) {
+    for (double end = jp_now() + (rank + 1) * strtod(seconds, NULL); jp_now() < end;
+         faults += pages) {
         for (size_t i = 0; i < pages; i++)
             memory[i * page] = 1;
         madvise((void *)memory, pages * page, MADV_DONTNEED);

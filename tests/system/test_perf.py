@@ -16,11 +16,12 @@ def need_paranoid(level):
 
 def touch_pages(folder, events, metrics, **options):
     (folder / "mine.txt").write_text(f"EVENTSET\n{events}\nMETRICS\n{metrics}\n")
-    return profile(folder, *mpirun("openmpi", 2), program("touch_pages.c"), 1,
-                   options=("--counters", "perf", "-g", "mine.txt"), **options)
+    return profile(folder, *mpirun("openmpi", 2), program("touch_pages.c"), 0.8,
+                   options=("--counters", "perf", "-i", 60, "-g", "mine.txt"), **options)
 
 
 def test_a_thread_from_before_mpi_init_is_counted_for_its_rank(tmp_path):
+    """Rank 0 ends long before rank 1, and before any scheduled sample."""
     need_paranoid(2)
     report = touch_pages(tmp_path, "SW0 PAGE_FAULTS\nPMC0 NO_SUCH_EVENT",
                          "faults SW0\nother PMC0")
