@@ -17,7 +17,7 @@ profile() {
     prefix/bin/jobprof export --format json "$name.h5" >"/mnt/$name.json"
 }
 
-profile counted 2 "$long" -g overview,groups/count.txt,cache_misses
+profile counted 2 $((2 * long)) -g overview,groups/count.txt,cache_misses
 profile turns 2 "$long" -i 0.02 -g groups/count.txt,groups/cycles.txt
 profile crowded 1 "$long" -g groups/crowd.txt
 profile forbidden 3 3000000
