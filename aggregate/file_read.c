@@ -18,7 +18,7 @@ static int check_version(hid_t file, struct jp_error *err)
     if (attribute >= 0)
         H5Aclose(attribute);
     if (!read)
-        return jp_fail(err, "it is an HDF5 file, but no jobprof report");
+        return jp_fail(err, JP_FOREIGN_FILE);
     if (version != JP_REPORT_VERSION)
         return jp_fail(err, "it has format version %d, and this jobprof reads version %d", version,
                        JP_REPORT_VERSION);

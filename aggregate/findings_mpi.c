@@ -122,6 +122,24 @@ static bool is_stuck(const struct jp_case *c)
     return stuck && stuck->stake >= jp_threshold.stuck_share / 2;
 }
 
+/* A rank waits for any partner that is not running. If that is the cause, `advice` would mislead.
+ */
+static const char *unless_starved(const struct jp_case *c, const char *advice)
+{
+    if (jp_finding(c->report, "oversubscribed"))
+        return "Give each thread a CPU first: a rank waits for any partner that is not running.";
+    double share = c->job->cpu_s / c->job->rank_s * c->ranks / c->threads;
+    bool pushed_aside =
+        2 * jp_case_process(c, "involuntary_switches") > jp_case_process(c, "context_switches");
+    /* Threads that sleep in serial phases would look the same. */
+    if (!(share < jp_threshold.starved && pushed_aside) || c->threads > c->ranks)
+        return advice;
+    return jp_report_text(c->report,
+                          "Run on CPUs of your own first. Other processes left each rank only %s "
+                          "of one, and a rank waits for any partner that is not running.",
+                          jp_percent(share).text);
+}
+
 static double work_of(const struct jp_rank_row *rank)
 {
     return rank->runtime_s - rank->mpi_s;
@@ -173,8 +191,8 @@ void jp_rule_load_imbalance(struct jp_case *c)
     struct jp_phrase host = jp_phrase(" on %.64s", report->nodes.row[slowest->node].host);
     struct jp_phrase company = jp_phrase(" (%s more nearly as long)", jp_count(alike).text);
     const char *advice =
-        jp_finding(report, "oversubscribed") || jp_finding(report, "slow_node")
-            ? "Deal with the CPUs or the node first. If this remains, divide the work more evenly."
+        jp_finding(report, "slow_node")
+            ? "Rule out the slow node first. If this remains, divide the work more evenly."
             : "Divide the work more evenly, or share out what this rank does alone, such as I/O. "
               "'jobprof report --by rank' shows each rank.";
     jp_case_add(c, "load_imbalance", "Uneven load", lost, advice,
@@ -221,16 +239,17 @@ void jp_rule_small_messages(struct jp_case *c)
           bytes / c->job->mpi_s < jp_threshold.small_bytes_per_s))
         return;
     const struct jp_function_row *function = &report->functions.row[top];
-    jp_case_add(c, "small_messages", "Many small messages", loss * small / all,
-                function->family == JP_FAMILY_COLLECTIVE
-                    ? "Put several values into one collective call, or make the call less often."
-                    : "Pack the data for one destination into one message, so that the latency is "
-                      "paid once.",
-                "Each rank makes %s calls a second with less than %s, %s of all that carry data. "
-                "Most are %s, with %s on average.",
-                jp_count(rate).text, jp_bytes(jp_threshold.small_bytes).text,
-                jp_percent(small / all).text, function->name,
-                jp_bytes(round((double)function->bytes / (double)function->count)).text);
+    jp_case_add(
+        c, "small_messages", "Many small messages", loss * small / all,
+        unless_starved(
+            c, function->family == JP_FAMILY_COLLECTIVE
+                   ? "Put several values into one collective call, or make the call less often."
+                   : "Pack the data for one destination into one message, so that the latency is "
+                     "paid once."),
+        "Each rank makes %s calls a second with less than %s, %s of all that carry data. "
+        "Most are %s, with %s on average.",
+        jp_count(rate).text, jp_bytes(jp_threshold.small_bytes).text, jp_percent(small / all).text,
+        function->name, jp_bytes(round((double)function->bytes / (double)function->count)).text);
 }
 
 void jp_rule_communication_bound(struct jp_case *c)
@@ -243,14 +262,14 @@ void jp_rule_communication_bound(struct jp_case *c)
     if (!top || !(loss >= jp_threshold.communication))
         return;
     const char *advice =
-        jp_finding(c->report, "oversubscribed")
-            ? "Give each rank a CPU first: a rank waits for any partner that is not running."
-        : top->family == JP_FAMILY_COLLECTIVE
+        top->family == JP_FAMILY_COLLECTIVE
             ? "Run on fewer ranks, or call collectives less often. Load that shifts from rank to "
               "rank also shows up here."
-            : "Run on fewer ranks, or post MPI_Irecv and MPI_Isend early and compute while the "
-              "messages travel.";
-    jp_case_add(c, "communication_bound", "Bound by communication", loss, advice,
+        : top->family == JP_FAMILY_P2P
+            ? "Run on fewer ranks, or post MPI_Irecv and MPI_Isend early and compute while the "
+              "messages travel."
+            : "Run on fewer ranks, so that each has more to compute for what it exchanges.";
+    jp_case_add(c, "communication_bound", "Bound by communication", loss, unless_starved(c, advice),
                 "Even the busiest rank spends %s of the run in MPI. %s takes %s of all time, in %s "
                 "per rank.",
                 jp_percent(loss).text, top->name, jp_percent(top->time_s / c->job->rank_s).text,

@@ -110,8 +110,9 @@ void jp_rule_idle_gpu(struct jp_case *c)
             idle_sum += share;
         }
     }
-    /* The one GPU of a workstation is there whether a job wants it or not. */
-    bool asked_for = *c->job->slurm_job || jp_case_variable(c, "CUDA_VISIBLE_DEVICES") || gpus > 1;
+    /* A workstation's GPU, and those of a node that the job has only part of, are just there. */
+    bool asked_for = jp_case_variable(c, "CUDA_VISIBLE_DEVICES") ||
+                     (!terms.shared && (*c->job->slurm_job || gpus > 1));
     if (!example || !asked_for)
         return;
     jp_case_add(c, "idle_gpu", "Idle GPUs", (idle - idle_sum) / gpus,

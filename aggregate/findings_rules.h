@@ -12,7 +12,7 @@
 /* Shares are of 1. "Per core" means the cores that the job's threads can keep busy. */
 static const struct {
     double min_runtime_s;
-    double imbalance, communication;
+    double imbalance, communication, starved;
     double small_bytes, small_share, small_per_s, small_loss, small_bytes_per_s;
     double stuck_s, stuck_share, stuck_surely_s;
     double slow_node, slow_hardware, slow_minority;
@@ -30,6 +30,8 @@ static const struct {
     .imbalance = 0.15,
     /* Of the run, lost by even the busiest rank. Codes that scale well stay under 20%. */
     .communication = 0.3,
+    /* Of a CPU for each thread, none of it given up. Daemons take a few percent, not a fifth. */
+    .starved = 0.8,
 
     /* Below 1 KiB a message costs its latency, whatever its size. */
     .small_bytes = 1024,

@@ -201,6 +201,9 @@ struct jp_report {
  * looked for in `path`.parts. Nothing on disk changes. */
 struct jp_report *jp_report_open(const char *path, struct jp_error *err);
 
+/* How the error ends if the file is some other program's. */
+#define JP_FOREIGN_FILE "it is an HDF5 file, but no jobprof report"
+
 /* Reads only the job's row and the findings, for a listing of many reports. */
 struct jp_report *jp_report_peek(const char *path, struct jp_error *err);
 

@@ -7,16 +7,24 @@
 static const struct {
     enum jp_quantity quantity;
     bool high_is_worst;
-    bool unless_zero;
+    double least; /* that is worth a line */
 } main_quantities[] = {
-    {JP_Q_FLOPS, false, false},       {JP_Q_MEM_BW, false, false},
-    {JP_Q_GPU_UTIL, false, false},    {JP_Q_RSS, true, false},
-    {JP_Q_MPI_SHARE, true, false},    {JP_Q_VECTORIZATION, false, false},
-    {JP_Q_IPC, false, false},         {JP_Q_CPU_POWER, true, false},
-    {JP_Q_CLOCK, false, false},       {JP_Q_GPU_MEMORY, true, false},
-    {JP_Q_GPU_POWER, true, false},    {JP_Q_STORAGE_READ, true, true},
-    {JP_Q_STORAGE_WRITE, true, true}, {JP_Q_ENERGY, true, false},
-    {JP_Q_MEM_POWER, true, false},    {JP_Q_MEM_USED, true, false},
+    {JP_Q_FLOPS, false, 0},
+    {JP_Q_MEM_BW, false, 0},
+    {JP_Q_GPU_UTIL, false, 0},
+    {JP_Q_RSS, true, 0},
+    {JP_Q_MPI_SHARE, true, 0},
+    {JP_Q_VECTORIZATION, false, 0},
+    {JP_Q_IPC, false, 0},
+    {JP_Q_CPU_POWER, true, 0},
+    {JP_Q_CLOCK, false, 0},
+    {JP_Q_GPU_MEMORY, true, 0},
+    {JP_Q_GPU_POWER, true, 0},
+    {JP_Q_STORAGE_READ, true, 1e7},
+    {JP_Q_STORAGE_WRITE, true, 1e7},
+    {JP_Q_ENERGY, true, 0},
+    {JP_Q_MEM_POWER, true, 0},
+    {JP_Q_MEM_USED, true, 0},
 };
 
 bool jp_metric_is_requested(const struct jp_metric_row *metric)
@@ -41,41 +49,57 @@ static bool is_preamble(const struct jp_metric_row *metric)
            strcmp(metric->name, "CPI") == 0;
 }
 
-static void add_once(GPtrArray *list, const void *row)
+/* Volumes and energies mostly repeat a rate of the same group. */
+static bool is_total(const struct jp_metric_row *metric)
 {
-    if (!g_ptr_array_find(list, row, NULL))
-        g_ptr_array_add(list, (void *)row);
+    enum jp_dimension dimension = jp_unit_parse(metric->unit).dimension;
+    return dimension == JP_DIM_BYTES || dimension == JP_DIM_JOULES;
 }
 
 /* Takes turns between the groups, so that a short list shows something of each. */
-static void add_requested(GPtrArray *list, const struct jp_report *report)
+static void add_requested(GPtrArray *list, const struct jp_report *report, bool totals)
 {
+    g_autofree bool *listed = g_new0(bool, report->metrics.count + 1);
+    for (guint i = 0; i < list->len; i++)
+        listed[(struct jp_metric_row *)list->pdata[i] - report->metrics.row] = true;
     for (guint before = G_MAXUINT; before != list->len;) {
         const char *served = NULL;
         before = list->len;
-        JP_EACH (metric, report->metrics) {
-            if (!jp_metric_is_requested(metric) || isnan(jp_shown_job_value(metric)) ||
-                is_preamble(metric) || g_strcmp0(served, metric->group) == 0 ||
-                g_ptr_array_find(list, metric, NULL))
+        for (size_t i = 0; i < report->metrics.count; i++) {
+            struct jp_metric_row *metric = &report->metrics.row[i];
+            if (listed[i] || g_strcmp0(served, metric->group) == 0 ||
+                !jp_metric_is_requested(metric) || isnan(jp_shown_job_value(metric)) ||
+                is_preamble(metric) || is_total(metric) != totals)
                 continue;
             g_ptr_array_add(list, metric);
+            listed[i] = true;
             served = metric->group;
         }
+    }
+}
+
+static void add_quantity(GPtrArray *list, const struct jp_report *report, enum jp_quantity quantity,
+                         double least, bool only_requested)
+{
+    struct jp_terms terms = jp_quantity_terms(report, quantity);
+    for (size_t i = 0; i < terms.count; i++) {
+        struct jp_metric_row *metric = &report->metrics.row[terms.term[i].metric];
+        if (!(jp_term_value(&terms.term[i], metric->job) < least) &&
+            (!only_requested || jp_metric_is_requested(metric)) &&
+            !g_ptr_array_find(list, metric, NULL))
+            g_ptr_array_add(list, metric);
     }
 }
 
 GPtrArray *jp_main_metrics(const struct jp_report *report)
 {
     GPtrArray *list = g_ptr_array_new();
-    add_requested(list, report);
-    for (size_t q = 0; q < G_N_ELEMENTS(main_quantities); q++) {
-        struct jp_terms terms = jp_quantity_terms(report, main_quantities[q].quantity);
-        for (size_t i = 0; i < terms.count; i++) {
-            const struct jp_metric_row *metric = &report->metrics.row[terms.term[i].metric];
-            if (metric->job != 0 || !main_quantities[q].unless_zero)
-                add_once(list, metric);
-        }
-    }
+    add_quantity(list, report, JP_Q_FLOPS, 0, true);
+    add_quantity(list, report, JP_Q_MEM_BW, 0, true);
+    add_requested(list, report, false);
+    add_requested(list, report, true);
+    for (size_t q = 0; q < G_N_ELEMENTS(main_quantities); q++)
+        add_quantity(list, report, main_quantities[q].quantity, main_quantities[q].least, false);
     return list;
 }
 

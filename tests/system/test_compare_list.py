@@ -1,6 +1,7 @@
 """`jobprof compare` and `jobprof list`."""
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 
@@ -42,6 +43,8 @@ def test_changes_come_largest_first(jobs):
     assert text.index("MPI_Barrier") < text.index("Outside MPI") < text.index("MPI_Allreduce")
     assert cells(text, "Memory bandwidth")[1:] == ["9.22 GB/s", "18.4 GB/s", "+100%"]
     assert text.index("Memory bandwidth") < text.index("Load balance")
+    assert cells(text, "Load balance")[1:] == ["100%", "79%", "-21 points"]
+    assert "Clock" not in text
     assert "Measured only in A: Memory power" in text
 
 
@@ -86,7 +89,8 @@ def test_one_line_for_each_report(jobs):
 
 
 def test_sorting(jobs):
-    assert [row[6] for row in listed(jobs, "--sort", "runtime")] == ["36.0", "50.0", "160.0", "200.0"]
+    seconds = [row[6] for row in listed(jobs, "--sort", "runtime")]
+    assert seconds == ["36.0", "50.0", "160.0", "200.0"]
     heading, first, *_ = listed(jobs, "--sort", "waste", "--reverse", "--header")
     assert dict(zip(heading, first))["path"] == "./slow.h5"
     assert "'height'" in jobprof(jobs, "list", "--sort", "height", status=2).stderr
@@ -95,6 +99,9 @@ def test_sorting(jobs):
 def test_a_damaged_report_does_not_hide_the_others(jobs, tmp_path):
     shutil.copy(jobs / "base.h5", tmp_path)
     (tmp_path / "torn.h5").write_bytes((jobs / "base.h5").read_bytes()[:3000])
+    h5py.File(tmp_path / "results.h5", "w").close()
     (tmp_path / "loop").symlink_to(tmp_path)
     result = jobprof(tmp_path, "list", status=1)
     assert len(result.stdout.splitlines()) == 1 and "torn.h5" in result.stderr
+    assert "results.h5" not in result.stderr
+    assert "results.h5" in jobprof(tmp_path, "list", "results.h5", status=1).stderr

@@ -76,6 +76,13 @@ def test_communication_bound(judge):
     assert judge(chatty(1000, 1 << 20, 30)) == {}
 
 
+def test_waiting_for_partners_that_lack_a_cpu_gets_other_advice(tmp_path):
+    job = chatty(1000, 1 << 20, 76.8)
+    assert "MPI_Isend" in Report(job.write(tmp_path / "a.h5"))["findings"][0]["advice"]
+    job.ranks["cpu_s"] = 40
+    assert "only 25% of one" in Report(job.write(tmp_path / "b.h5"))["findings"][0]["advice"]
+
+
 def test_small_messages(judge):
     found = judge(chatty(16_000_000, 8, 40))
     assert list(found) == ["small_messages"]
@@ -171,8 +178,8 @@ def streaming(flops=0.4e9, **options):
 
 
 def test_memory_bound(judge):
-    assert judge(streaming(flops=0.48e9)) == {"memory_bound": "The job moves 38.4 GB/s, or "
-                                              "4.80 GB/s per core, and does only 0.100 FLOP per byte."}
+    text = "The job moves 38.4 GB/s, or 4.80 GB/s per core, and does only 0.100 FLOP per byte."
+    assert judge(streaming(flops=0.48e9)) == {"memory_bound": text}
     assert "memory_bound" not in judge(streaming(flops=6e9))
 
 
@@ -222,6 +229,14 @@ def test_idle_gpu(judge):
     assert judge(job) == {}
     job.gpus, job.failures = [], {"nvidia": "NVML is not installed"}
     assert judge(job) == {}
+
+
+def test_gpus_beside_a_job_on_part_of_a_node_count_only_if_they_are_its_own(judge):
+    job = in_batch(placed(["0", "1"]), cpus=2)
+    job.gpus = [0, 0]
+    assert judge(job) == {}
+    job.text["environment"]["CUDA_VISIBLE_DEVICES"] = "0,1"
+    assert list(judge(job)) == ["idle_gpu"]
 
 
 def test_io_bound(judge):

@@ -36,7 +36,7 @@ def sound(tmp_path_factory):
 def test_the_summary(sound):
     text = report(sound)
     assert_one_screen(text)
-    assert text.startswith("./solver -n 4096\n16 ranks on 2 nodes (16 CPUs), ran 2 min 40 s "
+    assert text.startswith("./solver -n 4096\n16 ranks on 2 nodes (16 CPUs), 2 min 40 s "
                            "from 2027-01-15 08:00\n")
     assert "98% outside MPI (load balance 100%, communication 98%)" in text
     assert "No findings" in text
@@ -67,8 +67,9 @@ def test_a_job_with_everything_wrong_fits_one_screen(tmp_path):
     job.hosts = [f"{'計算' * 20}-{n}.cluster.example" for n in range(3)]
     job.text["command"] = "./solver " + "--入力 file " * 200
     job.cpus, job.gpus, job.missing_nodes = ["3-4"] * 8, [0, 0], {2}
+    job.text["environment"] = {"CUDA_VISIBLE_DEVICES": "0,1"}
     job.memory_shape = lambda t: t
-    job.refused = {name: f"{name} is busy, " * 9 for name in RATES if "FP_" in name or "PWR" in name}
+    job.refused = {name: f"{name} is busy, " * 9 for name in RATES if name[:2] in ("FP", "PW")}
     job.failures = {f"source{i}": f"reason {i} " * 30 for i in range(6)}
     job.kill({r: ("MPI_Recv", "MPI_Wait", "MPI_Bcast", "MPI_Send")[r % 4] for r in range(15)}, 99)
     parts = job.write(tmp_path / "job.h5")
@@ -111,6 +112,14 @@ def test_a_configurations_metrics_come_first_under_their_own_names(tmp_path):
     assert text.index("mem_bw") < text.index("MPI call") and "dp_vec_ins" not in text
 
 
+def test_the_worst_socket_is_named_in_full_beside_a_long_host_name(tmp_path):
+    job = Job(nodes=2)
+    job.hosts = ["rack07n105.cluster.example", "rack07n106.cluster.example"]
+    job.rates["CAS_COUNT_RD"] = [8e6, 2e6]
+    text = report(job.write(tmp_path / "job.h5"))
+    assert cells(text, "Memory bandwidth")[3] == "min rack07n106 s0"
+
+
 def test_by_scope(sound):
     def column(scope, row, name):
         text = report(sound, "--by", scope)
@@ -148,6 +157,11 @@ def test_a_new_metric(sound):
     assert cells(text, "n0001 1")[2:] == ["19.2", "300"]
 
 
+def test_a_new_metric_with_a_unit(sound):
+    text = report(sound, "--metric", "reads [B/s] = 64 * CAS_COUNT_RD / time")
+    assert cells(text, "Job")[1].startswith("7.68 GB/s ")
+
+
 def test_calls_and_one_rank(sound):
     assert cells(report(sound, "--calls"), "MPI_Allreduce 64.0 KiB")[2:4] == ["16,000", "100%"]
     text = report(sound, "--rank", 11)
@@ -161,6 +175,7 @@ def test_the_pinning_map(tmp_path):
     text = report(job.write(tmp_path / "job.h5"), "--pinning")
     assert cells(text, "0") == ["0", "0", "0", "0", "1", "[#...][....]"]
     assert cells(text, "1") == ["1", "2-5", "0-1", "0-1", "1", "[..##][##..]"]
+    assert cells(text, "socket 0")[2] == "1.11" and cells(text, "socket 1")[2] == "11.."
     assert "2 other nodes" in text and "n0001" not in text
 
 

@@ -7,7 +7,10 @@
 
 #include <math.h>
 
-enum { EXIT_REGRESSION = 3, TIME_ROWS = 6, METRIC_ROWS = 10 };
+enum { EXIT_REGRESSION = 3, TIME_ROWS = 5, METRIC_ROWS = 8 };
+
+/* Two runs of one job differ by more. */
+static const double least_change = 0.01;
 
 static struct {
     gboolean all;
@@ -49,6 +52,20 @@ static struct jp_phrase relative(double a, double b)
                           : jp_phrase("%c%s", b > a ? '+' : '-', jp_percent(share).text);
 }
 
+static bool is_share(const struct change *change)
+{
+    return jp_unit_parse(change->unit).dimension == JP_DIM_PERCENT;
+}
+
+static struct jp_phrase change_text(const struct change *change)
+{
+    double points = change->b - change->a;
+    if (!is_share(change))
+        return relative(change->a, change->b);
+    return fabs(points) < 0.05 ? jp_phrase("same")
+                               : jp_phrase("%+.*f points", fabs(points) < 10, points);
+}
+
 /* `absolute` adds a column with the difference. */
 static void print_changes(struct jp_screen *screen, const char *heading, GArray *changes,
                           size_t max_rows, bool absolute)
@@ -70,7 +87,7 @@ static void print_changes(struct jp_screen *screen, const char *heading, GArray 
                     : difference < 0 ? "-"
                                      : "+",
                     absolute ? jp_amount(fabs(difference), change->unit).text : "");
-        jp_grid_add(&grid, "%s", relative(change->a, change->b).text);
+        jp_grid_add(&grid, "%s", change_text(change).text);
         shared |= change->shared;
     }
     jp_screen_blank(screen);
@@ -138,10 +155,11 @@ static void add_metric(struct metric_changes *found, struct change change)
     /* Halving and doubling are changes of one size. A share changes by its points, or else one
      * that is next to nothing in both runs would head the list. */
     double scale = fmax(fabs(change.a), fabs(change.b));
-    if (jp_unit_parse(change.unit).dimension == JP_DIM_PERCENT)
+    if (is_share(&change))
         scale = fmax(scale, 100);
     change.size = scale > 0 && isfinite(scale) ? fabs(change.b - change.a) / scale : 0;
-    g_array_append_val(found->changes, change);
+    if (asked.all || change.size >= least_change)
+        g_array_append_val(found->changes, change);
 }
 
 static void add_share(struct metric_changes *found, const char *name, double a, double b)
@@ -200,6 +218,11 @@ static void print_metrics(struct jp_screen *screen, const struct jp_report *a,
               b->job->communication_efficiency);
     add_metrics(&found, a, b);
     print_changes(screen, "Metric", changes, METRIC_ROWS, false);
+    if (changes->len == 0) {
+        jp_screen_blank(screen);
+        jp_screen_line(screen, JP_PLAIN, "No main metric of both runs changed by %g%% or more.",
+                       100 * least_change);
+    }
     if (only_a->len > 0)
         jp_screen_paragraph(screen, JP_BOLD, "Measured only in A: ", only_a->str, 1);
     if (only_b->len > 0)
@@ -216,7 +239,7 @@ static void print_findings(struct jp_screen *screen, enum jp_style style, const 
         if ((jp_finding(other, finding->id) != NULL) == in_both)
             g_string_append_printf(ids, "%s%s", ids->len ? ", " : "", finding->id);
     if (ids->len > 0)
-        jp_screen_paragraph(screen, style, lead, ids->str, 3);
+        jp_screen_paragraph(screen, style, lead, ids->str, 1);
 }
 
 static bool is_complete(const struct jp_report *report)

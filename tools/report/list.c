@@ -1,4 +1,5 @@
 /* list.c - `jobprof list`: one line for each report, in columns that sort(1) and awk can read. */
+#include "common/parts.h"
 #include "common/text.h"
 #include "tools/command.h"
 #include "tools/format.h"
@@ -96,13 +97,14 @@ static void add_entry(struct listing *listing, const struct jp_report *report, c
     entry->text[PATH] = g_strdup(path);
 }
 
-static void add_report(struct listing *listing, const char *path)
+/* A folder may hold the programs' own HDF5 files too, so those are errors only if `named`. */
+static void add_report(struct listing *listing, const char *path, bool named)
 {
     struct jp_error err;
     struct jp_report *report = jp_report_peek(path, &err);
     if (report) {
         add_entry(listing, report, path);
-    } else {
+    } else if (named || !g_str_has_suffix(err.text, JP_FOREIGN_FILE)) {
         jp_complain("%s", err.text);
         listing->status = JP_EXIT_BAD_FILE;
     }
@@ -111,7 +113,7 @@ static void add_report(struct listing *listing, const char *path)
 
 static bool is_parts(const char *path)
 {
-    return g_str_has_suffix(path, ".parts") || g_str_has_suffix(path, ".parts/");
+    return g_str_has_suffix(path, JP_PARTS) || g_str_has_suffix(path, JP_PARTS "/");
 }
 
 static void add_folder(struct listing *listing, const char *folder)
@@ -128,7 +130,7 @@ static void add_folder(struct listing *listing, const char *folder)
         bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
         if (is_folder ? is_parts(name)
                       : g_str_has_suffix(name, ".h5") && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            add_report(listing, path);
+            add_report(listing, path, false);
         else if (is_folder && name[0] != '.' && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
             add_folder(listing, path);
     }
@@ -182,7 +184,7 @@ int jp_command_list(int argc, char **argv)
         if (g_file_test(*paths, G_FILE_TEST_IS_DIR) && !is_parts(*paths))
             add_folder(&listing, *paths);
         else
-            add_report(&listing, *paths);
+            add_report(&listing, *paths, true);
     }
     if (listing.entries.count > 0) {
         qsort_r(listing.entries.row, listing.entries.count, sizeof(struct entry), by_column,

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SHORT_SPARKLINE = 8, LONG_SPARKLINE = 50, MAX_UNITS = 32, EXTREMES = 5 };
+enum { SHORT_SPARKLINE = 8, LONG_SPARKLINE = 50, MAX_UNITS = 32, EXTREMES = 5, WORST_COLUMN = 4 };
 
 static char *sparkline_of(const struct jp_screen *screen, const struct jp_report *report,
                           const struct jp_metric_row *metric, size_t width)
@@ -35,6 +35,19 @@ static void add_metric(struct jp_grid *grid, const struct jp_screen *screen,
                     worst.text, sparkline, NULL);
 }
 
+/* "n01 socket 0" becomes "n01 s0", which keeps what cutting the cell would lose. */
+static void shorten_places(struct jp_grid *grid)
+{
+    static const char *const words[][2] = {{" socket ", " s"}, {" device ", " "}};
+    for (size_t i = WORST_COLUMN; i < grid->cells.count; i += strlen(grid->layout)) {
+        for (size_t w = 0; w < G_N_ELEMENTS(words); w++) {
+            g_auto(GStrv) parts = g_strsplit(grid->cells.row[i], words[w][0], 2);
+            g_free(grid->cells.row[i]);
+            grid->cells.row[i] = g_strjoinv(words[w][1], parts);
+        }
+    }
+}
+
 void jp_view_metrics(struct jp_screen *screen, const struct jp_report *report,
                      const GPtrArray *metrics, size_t max_rows)
 {
@@ -51,6 +64,8 @@ void jp_view_metrics(struct jp_screen *screen, const struct jp_report *report,
         add_metric(&grid, screen, report, metric);
         shared |= metric->shared != 0;
     }
+    if (screen->clip && report->nodes.count > 1 && !jp_grid_fits(&grid))
+        shorten_places(&grid);
     jp_screen_grid(screen, &grid);
     if (requested_left_out > 0)
         jp_screen_line(screen, JP_FAINT, "and %zu more of the groups asked for%s%s",

@@ -2,7 +2,7 @@
 #include "common/cpus.h"
 #include "tools/report/views.h"
 
-enum { MAX_MAP_WIDTH = 160 };
+enum { MAX_MAP_WIDTH = 44 };
 
 struct node {
     const struct jp_node_row *row;
@@ -75,6 +75,32 @@ static void add_rank(struct jp_grid *grid, const struct node *node, const struct
                     NULL);
 }
 
+/* A line for each NUMA domain, with the number of ranks that may run on each core. */
+static void print_domains(struct jp_screen *screen, const struct node *node)
+{
+    struct jp_grid grid = {.layout = "lll", .headless = true};
+    g_autoptr(GString) cores = g_string_new(NULL);
+    const struct jp_hwthread_row *row = node->hwthreads.row;
+    int32_t ranks = 0;
+    for (size_t i = 0; i < node->hwthreads.count; i++) {
+        bool ends_domain = i + 1 == node->hwthreads.count || row[i + 1].socket != row[i].socket ||
+                           row[i + 1].numa != row[i].numa;
+        ranks = MAX(ranks, row[i].ranks);
+        if (!ends_domain && row[i + 1].core == row[i].core)
+            continue;
+        g_string_append_c(cores,
+                          ranks > 0 || row[i].allowed ? ".123456789+"[CLAMP(ranks, 0, 10)] : 'x');
+        ranks = 0;
+        if (!ends_domain)
+            continue;
+        jp_grid_add_all(&grid, jp_phrase("socket %d", row[i].socket).text,
+                        jp_phrase("NUMA %d", row[i].numa).text, cores->str, NULL);
+        g_string_truncate(cores, 0);
+    }
+    jp_screen_grid(screen, &grid);
+    jp_screen_blank(screen);
+}
+
 static void print_node(struct jp_screen *screen, const struct node *node)
 {
     const struct jp_node_row *row = node->row;
@@ -82,6 +108,7 @@ static void print_node(struct jp_screen *screen, const struct node *node)
                    jp_plural(row->sockets, "socket").text,
                    jp_plural(row->numa_domains, "NUMA domain").text,
                    jp_plural(row->cores, "core").text, jp_plural(row->hwthreads, "CPU").text);
+    print_domains(screen, node);
     struct jp_grid grid = {.layout = "rlllrll"};
     jp_grid_add_all(&grid, "Rank", "CPUs", "Socket", "NUMA", "Threads", "Cores", "", NULL);
     JP_EACH (rank, node->ranks)
@@ -126,6 +153,6 @@ int jp_view_pinning(struct jp_screen *screen, struct jp_report *report, struct j
         g_free(node->hwthreads.row);
     }
     jp_screen_line(screen, JP_FAINT,
-                   "# the rank's core   . another core   x not the job's   [socket]   NUMA|NUMA");
+                   "Cores: 1-9 or + ranks may run there, # this rank, . none, x not the job's");
     return 0;
 }

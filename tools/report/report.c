@@ -67,8 +67,15 @@ static int derive(struct jp_report *report, const char *definition, struct jp_er
     if (jp_report_metric(report, "custom", name))
         return jp_fail(err, "'%s' is defined twice", name);
     int index = jp_report_derive(report, name, equals + 1 + strspn(equals + 1, " "), err);
-    if (index >= 0)
+    if (index >= 0) {
         report->metrics.row[index].unit = unit;
+    } else if (strstr(err->text, "is not defined")) {
+        g_strlcat(err->text,
+                  report->events.count ? "; --events lists the events, and a counter that held "
+                                         "several cannot stand for one"
+                                       : "; the report has no hardware events",
+                  sizeof err->text);
+    }
     return index;
 }
 

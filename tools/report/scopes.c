@@ -135,9 +135,10 @@ static void add_units(struct view *view, enum jp_scope scope)
     }
 }
 
-/* The main metrics that have values in this scope. Failing those, any that were measured in it. */
+/* The main metrics that have values in this scope. Failing those, or for the devices of one
+ * `group`, any that were measured in it. */
 static int choose_columns(struct view *view, struct jp_report *report, enum jp_scope scope,
-                          struct jp_error *err)
+                          const char *group, struct jp_error *err)
 {
     g_autoptr(GPtrArray) candidates = jp_main_metrics(report);
     guint main_count = candidates->len;
@@ -145,6 +146,9 @@ static int choose_columns(struct view *view, struct jp_report *report, enum jp_s
         if (metric->scope == scope && scope != JP_SCOPE_RANK && scope != JP_SCOPE_NODE &&
             metric->min_node >= 0 && !g_ptr_array_find(candidates, metric, NULL))
             g_ptr_array_add(candidates, metric);
+    for (guint i = candidates->len; group && i-- > 0;)
+        if (strcmp(((struct jp_metric_row *)candidates->pdata[i])->group, group) != 0)
+            g_ptr_array_remove_index(candidates, i);
     view->values = jp_values_of(report, scope, candidates, err);
     if (!view->values)
         return -1;
@@ -152,7 +156,8 @@ static int choose_columns(struct view *view, struct jp_report *report, enum jp_s
     for (guint i = 0; i < view->values->len; i++)
         present[value_at(view, i)->metric] = true;
 
-    for (guint i = 0; i < candidates->len && (i != main_count || view->columns->len == 0); i++) {
+    for (guint i = 0; i < candidates->len && (group || i != main_count || view->columns->len == 0);
+         i++) {
         struct jp_metric_row *metric = candidates->pdata[i];
         bool repeats = strcmp(metric->group, "process") == 0 &&
                        (scope == JP_SCOPE_RANK || strcmp(metric->name, "mpi_share") == 0);
@@ -182,8 +187,8 @@ static void print_view(struct jp_screen *screen, struct view *view, enum jp_scop
         jp_screen_line(screen, JP_FAINT, "%s", jp_shared_legend);
 }
 
-int jp_view_scope(struct jp_screen *screen, struct jp_report *report, enum jp_scope scope,
-                  const GPtrArray *metrics, struct jp_error *err)
+static int print_table(struct jp_screen *screen, struct jp_report *report, enum jp_scope scope,
+                       const GPtrArray *metrics, const char *group, struct jp_error *err)
 {
     bool has_own_columns = scope == JP_SCOPE_RANK || scope == JP_SCOPE_NODE;
     if (has_own_columns && jp_report_load(report, JP_TABLE_RANKS, err) < 0)
@@ -194,7 +199,7 @@ int jp_view_scope(struct jp_screen *screen, struct jp_report *report, enum jp_sc
         g_ptr_array_add(columns, metrics->pdata[i]);
     if (metrics->len > 0)
         view.values = jp_values_of(report, scope, metrics, err);
-    else if (choose_columns(&view, report, scope, err) < 0)
+    else if (choose_columns(&view, report, scope, group, err) < 0)
         return -1;
     g_autoptr(GArray) values = view.values;
     if (!values)
@@ -214,4 +219,21 @@ int jp_view_scope(struct jp_screen *screen, struct jp_report *report, enum jp_sc
                            metric->name, jp_scope_names[scope], jp_scope_names[metric->scope]);
     }
     return 0;
+}
+
+int jp_view_scope(struct jp_screen *screen, struct jp_report *report, enum jp_scope scope,
+                  const GPtrArray *metrics, struct jp_error *err)
+{
+    /* GPUs, disks and network ports have no column in common, so each kind gets a table. */
+    g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+    JP_EACH (metric, report->metrics) {
+        if (scope != JP_SCOPE_DEVICE || metrics->len > 0 || metric->scope != scope ||
+            metric->min_node < 0 || !g_hash_table_add(shown, (void *)metric->group))
+            continue;
+        if (g_hash_table_size(shown) > 1)
+            jp_screen_blank(screen);
+        if (print_table(screen, report, scope, metrics, metric->group, err) < 0)
+            return -1;
+    }
+    return g_hash_table_size(shown) ? 0 : print_table(screen, report, scope, metrics, NULL, err);
 }

@@ -222,6 +222,15 @@ static size_t *column_widths(const struct jp_grid *grid, size_t columns, bool cl
     return widths;
 }
 
+bool jp_grid_fits(const struct jp_grid *grid)
+{
+    size_t columns = strlen(grid->layout), total = 0;
+    g_autofree size_t *widths = column_widths(grid, columns, false);
+    for (size_t c = 0; c < columns; c++)
+        total += widths[c] ? widths[c] + COLUMN_GAP : 0;
+    return total <= JP_SCREEN_WIDTH + COLUMN_GAP;
+}
+
 void jp_screen_grid(struct jp_screen *screen, struct jp_grid *grid)
 {
     size_t columns = strlen(grid->layout);

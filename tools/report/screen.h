@@ -57,6 +57,9 @@ void jp_grid_add(struct jp_grid *grid, const char *format, ...) JP_PRINTF(2, 3);
 /* Adds a cell for each text, up to NULL. */
 void jp_grid_add_all(struct jp_grid *grid, ...) G_GNUC_NULL_TERMINATED;
 
+/* Whether the grid is narrow enough for the screen as it is. */
+bool jp_grid_fits(const struct jp_grid *grid);
+
 /* Leaves out columns that are empty below the heading, and releases the cells. */
 void jp_screen_grid(struct jp_screen *screen, struct jp_grid *grid);
 

@@ -26,7 +26,7 @@ static void print_job(struct jp_screen *screen, const struct jp_report *report)
 {
     const struct jp_job_row *job = report->job;
     jp_screen_line(screen, JP_BOLD, "%s", *job->command ? job->command : job->program);
-    jp_screen_line(screen, JP_PLAIN, "%s (%s), ran %s from %s", jp_job_size(job).text,
+    jp_screen_line(screen, JP_PLAIN, "%s (%s), %s from %s", jp_job_size(job).text,
                    jp_plural(job->hwthreads, "CPU").text, jp_duration(job->runtime_s).text,
                    jp_date(job->start_time).text);
     if (screen->clip)
@@ -77,7 +77,9 @@ static void print_efficiency(struct jp_screen *screen, const struct jp_job_row *
 static void print_resources(struct jp_screen *screen, const struct jp_job_row *job)
 {
     double busy = job->cpu_s / job->runtime_s;
-    struct jp_phrase cpus = jp_phrase("%s CPUs busy on average; ", jp_number(busy).text);
+    struct jp_phrase cpus =
+        jp_phrase("%s CPUs busy on average; ",
+                  busy < 100 ? jp_phrase("%.1f", busy).text : jp_count(busy).text);
     if (!isnan(job->max_rss_bytes))
         jp_screen_paragraph(screen, JP_BOLD, "Resources   ",
                             jp_phrase("%speak memory of one rank %s",
@@ -256,7 +258,9 @@ int jp_view_summary(struct jp_screen *screen, struct jp_report *report, struct j
 
     /* The metrics get what the findings leave: at least a blank, a heading, rows and a legend. */
     long room = MAX_LINES - (long)(screen->lines + foot.lines);
-    long for_findings = CLAMP(room - 3 - MIN((long)metrics->len, 4), 1, FINDING_LINES);
+    long for_findings = room < FINDING_LINES
+                            ? room
+                            : CLAMP(room - 3 - MIN((long)metrics->len, 4), 1, FINDING_LINES);
     size_t before = screen->lines;
     print_verdict(screen, report, (size_t)for_findings);
     room -= (long)(screen->lines - before) + 3;
