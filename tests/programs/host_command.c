@@ -3,8 +3,9 @@
  * A job that lasts as long as a shell command, which rank 0 runs. With "bind", rank n moves to the
  * nth CPU of the list after MPI_Init. With "threads", every rank first starts its OpenMP threads.
  */
+#include "common/clock.h"
+
 #include <mpi.h>
-#include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,10 +19,15 @@ static int bind_to(const char *number)
     return sched_setaffinity(0, sizeof set, &set);
 }
 
+static double thread_seconds(void)
+{
+    return jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static void work_in_threads(void)
 {
 #pragma omp parallel
-    for (double start = omp_get_wtime(); omp_get_wtime() < start + 0.05;)
+    for (double start = thread_seconds(); thread_seconds() < start + 0.04;)
         ;
 }
 

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, mpirun, program
 
 SIMNODE = BUILD / "tests/rigs/simnode/simnode"
-BASE_HZ = 2e9
+REFERENCE_CYCLES = 2e9
 CHANNELS = {"skylakeX": 6, "haswellEP": 8, "icelakeX": 8}
 
 # umask * 256 + event, from Intel's event lists.
@@ -79,3 +79,35 @@ def flops(cpu, precision):
 
 def memory_bytes(socket, model="skylakeX", channels=None):
     return 64 * box_events(sum(CAS_CODES[model]), socket, channels or CHANNELS[model])
+
+
+# Jobs for the simulated node. Each lasts as long as a shell command that runs on it.
+
+def until(condition):
+    """A shell command that waits for `condition`, and ends the script if that takes 20 s."""
+    return (f"{{ n=0; until {condition}; do n=$((n+1)); [ $n -lt 400 ] || exit 1; sleep 0.05; "
+            "done; }")
+
+
+def once_counting(cpu=""):
+    return until(f"simhw busy | grep -q '^cpu {cpu}'")
+
+
+COUNT_A_WHILE = f"{once_counting()}; sleep 0.8"
+
+
+def job(cpus, command=COUNT_A_WHILE, *arguments):
+    """One rank on each of `cpus`, which are numbers or lists like "0+1"; or that many, unbound."""
+    binary = program("host_command.c", "mpich", "-fopenmp")
+    if isinstance(cpus, int):
+        return [*mpirun("mpich", cpus), binary, command, *arguments]
+    return [*mpirun("mpich", len(cpus)), "-bind-to", "user:" + ",".join(map(str, cpus)), binary,
+            command, *arguments]
+
+
+def assert_rates(report, name, scope, expected, group=None, host=None):
+    """The metric has values for exactly the ids of `expected`, each within 1 %."""
+    reason = report.metric(name, group)["unavailable"]
+    assert reason is None, f"{name}: {reason}"
+    values = report.values(name, scope, group, host)
+    assert values == pytest.approx(expected, rel=0.01), f"{name}: {values}, not {expected}"

@@ -47,7 +47,8 @@ static void attach_record(struct jp_claim *claim)
     key_t key = KEY_PREFIX | (key_t)((file.st_ino ^ file.st_dev << 16) & 0xFFFFFF);
     claim->segment = shmget(key, sizeof *claim->shared, IPC_CREAT | 0666);
     struct shmid_ds segment;
-    if (shmctl(claim->segment, IPC_STAT, &segment) < 0 || segment.shm_segsz != sizeof *claim->shared)
+    if (shmctl(claim->segment, IPC_STAT, &segment) < 0 ||
+        segment.shm_segsz != sizeof *claim->shared)
         return; /* some other program's */
     void *memory = shmat(claim->segment, NULL, 0);
     claim->shared = memory == (void *)-1 ? NULL : memory;
