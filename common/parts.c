@@ -12,6 +12,8 @@ char *jp_output_path(const char *output, const char *program, const char *run)
     g_autofree char *cwd = g_get_current_dir();
     if (!output || !*output)
         output = cwd;
+    g_autofree char *at_home = g_str_has_prefix(output, "~/") ? g_strconcat(g_get_home_dir(), output + 1, NULL) : NULL;
+    output = at_home ? at_home : output; /* no shell expands it in --output=~/x */
     /* Not canonicalised: ".." after a link must mean what it means to the kernel. */
     g_autofree char *path =
         g_path_is_absolute(output) ? g_strdup(output) : g_build_filename(cwd, output, NULL);

@@ -157,18 +157,13 @@ void jp_node_start(struct jp_node *node)
     place(node, false);
 }
 
-bool jp_node_look(struct jp_node *node, double now)
+void jp_node_look(struct jp_node *node, double now)
 {
-    bool changed = false;
     for (size_t i = 0; i < node->ranks->len; i++) {
         struct jp_rank *rank = jp_node_rank(node, i);
-        if (jp_rank_look(rank, now)) {
-            changed = true;
-            if (node->started)
-                jp_placement_update(rank);
-        }
+        if (jp_rank_look(rank, now) && node->started && jp_placement_update(rank))
+            g_clear_pointer(&node->text.ranks, free);
     }
-    return changed;
 }
 
 double jp_node_runtime(const struct jp_node *node)

@@ -39,8 +39,8 @@ bool jp_node_admit(struct jp_node *node, struct jp_rank *rank);
 /* Starts measuring with the ranks that have left MPI_Init, of which there must be one. */
 void jp_node_start(struct jp_node *node);
 
-/* Looks at every rank. Returns whether one has changed its state. */
-bool jp_node_look(struct jp_node *node, double now);
+/* Takes note of what each rank has said, and of its death. */
+void jp_node_look(struct jp_node *node, double now);
 
 /* Does what is due, and returns when there will be more to do. */
 double jp_node_measure(struct jp_node *node, double now);

@@ -6,9 +6,12 @@
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static void read_command(struct jp_rank *rank)
 {
@@ -24,6 +27,20 @@ static void read_command(struct jp_rank *rank)
     rank->program = g_path_get_basename(*text ? text : "job");
 }
 
+/* A luxury: without it a death is noticed a moment later, and its signal is not known. */
+static int open_pidfd(pid_t pid)
+{
+    enum { PIDFD_OPEN = 434 }; /* Linux 5.3; the same number on every architecture */
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    int fd = (int)syscall(PIDFD_OPEN, pid, 0);
+    if (fd >= 0 && (rlim_t)fd > files.rlim_cur / 4) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}
+
 struct jp_rank *jp_rank_join(pid_t pid, int memory)
 {
     struct stat info;
@@ -35,6 +52,7 @@ struct jp_rank *jp_rank_join(pid_t pid, int memory)
     struct jp_rank *rank = g_new0(struct jp_rank, 1);
     rank->link = link;
     rank->pid = pid;
+    rank->pidfd = open_pidfd(pid);
     rank->calls = jp_calls_new(&rank->link->tally);
     rank->peak_rss_bytes = NAN;
     rank->gone = !jp_usage_read(pid, &rank->usage);
@@ -44,6 +62,8 @@ struct jp_rank *jp_rank_join(pid_t pid, int memory)
 
 void jp_rank_free(struct jp_rank *rank)
 {
+    if (rank->pidfd >= 0)
+        close(rank->pidfd);
     jp_calls_free(rank->calls);
     munmap(rank->link, sizeof *rank->link);
     g_clear_pointer(&rank->workers, g_hash_table_unref);
@@ -114,6 +134,26 @@ void jp_rank_read_usage(struct jp_rank *rank)
     }
     if (usage.dead)
         bury(rank, usage.wait_status);
+}
+
+void jp_rank_hear_death(struct jp_rank *rank)
+{
+    /* struct pidfd_info of Linux 6.15, which outlasts the launcher's wait(). */
+    enum { HAS_EXIT = 8 };
+    struct {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t wait_status;
+    } info = {.mask = HAS_EXIT};
+    if (rank->state == JP_RANK_RUNNING)
+        rank->ended = jp_now();
+    jp_rank_read_usage(rank); /* a zombie tells by itself */
+    if (!rank->gone) {
+        bool told = ioctl(rank->pidfd, _IOWR(0xFF, 11, info), &info) == 0 && info.mask & HAS_EXIT;
+        bury(rank, told ? info.wait_status : 0);
+    }
+    close(rank->pidfd);
+    rank->pidfd = -1;
 }
 
 bool jp_rank_has_ended(const struct jp_rank *rank)

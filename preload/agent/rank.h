@@ -8,6 +8,7 @@
 struct jp_rank {
     struct jp_link *link;
     pid_t pid;
+    int pidfd; /* readable once the process has ended; -1 if there is none */
     char *program, *command;
     struct jp_calls *calls;
     int rank;
@@ -33,6 +34,9 @@ void jp_rank_free(struct jp_rank *rank);
 
 /* Takes note of what the rank has said, and of its death. Cheap. Returns whether either is new. */
 bool jp_rank_look(struct jp_rank *rank, double now);
+
+/* Call when `pidfd` is readable: learns how the rank died, if the kernel still tells. */
+void jp_rank_hear_death(struct jp_rank *rank);
 
 /* Brings `usage` up to date. */
 void jp_rank_read_usage(struct jp_rank *rank);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ struct server {
     struct jp_node *node;
     struct jp_shelf shelf;
     GByteArray *journal;
-    int signals;
+    int signals, deaths; /* a signalfd, and an epoll of the ranks' pidfds */
     bool rung; /* a rank has asked for a look */
     bool meets;
     double look_due, journal_due;
@@ -43,6 +44,8 @@ static void admit(struct server *server, pid_t pid, int memory)
 {
     struct jp_rank *rank = jp_rank_join(pid, memory);
     if (rank && jp_node_admit(server->node, rank)) {
+        epoll_ctl(server->deaths, EPOLL_CTL_ADD, rank->pidfd,
+                  &(struct epoll_event){.events = EPOLLIN, .data.ptr = rank});
         jp_link_answer(rank->link, JP_ANSWER_JOINED);
     } else if (rank) {
         jp_link_answer(rank->link, JP_ANSWER_JOINED | JP_ANSWER_STARTED | JP_ANSWER_DONE);
@@ -104,28 +107,40 @@ static void take_signal(struct server *server)
     }
 }
 
-/* Serves ranks and sources until something happens, or until `until`. Returns whether a rank has
- * changed its state. */
-static bool attend(struct server *server, double until)
+static void take_deaths(struct server *server)
 {
+    for (struct epoll_event event; epoll_wait(server->deaths, &event, 1, 0) == 1;)
+        jp_rank_hear_death(event.data.ptr);
+    server->rung = true;
+}
+
+/* Serves ranks and sources until something happens, or until `until`. */
+static void attend(struct server *server, double until)
+{
+    enum { OWN = 3 };
     struct jp_node *node = server->node;
-    struct pollfd fds[2 + JP_MAX_LANES] = {{.fd = JP_LISTENER_FD, .events = POLLIN},
-                                           {.fd = server->signals, .events = POLLIN}};
-    size_t count = 2 + jp_lanes_descriptors(node->lanes, fds + 2);
+    struct pollfd fds[OWN + JP_MAX_LANES] = {{.fd = JP_LISTENER_FD, .events = POLLIN},
+                                             {.fd = server->signals, .events = POLLIN},
+                                             {.fd = server->deaths, .events = POLLIN}};
+    size_t count = OWN + jp_lanes_descriptors(node->lanes, fds + OWN);
     struct timespec limit = jp_timespec(fmin(until, server->look_due) - jp_now());
-    ppoll(fds, count, &limit, NULL);
+    int ready = ppoll(fds, count, &limit, NULL);
     if (fds[0].revents)
         take_calls(server);
     if (fds[1].revents)
         take_signal(server);
+    if (fds[2].revents)
+        take_deaths(server);
     double now = jp_now();
-    jp_lanes_attend(node->lanes, fds + 2, now);
-    if (!server->rung && now < server->look_due)
-        return false;
+    bool look = server->rung || now >= server->look_due;
+    if (ready > 0 || look || node->closed)
+        jp_lanes_attend(node->lanes, fds + OWN, now);
+    if (!look)
+        return;
     server->rung = false;
-    server->look_due = now + (node->started ? CLAMP((now - node->started) / 100, 0.05, 1) : 0.1);
+    server->look_due = now + (node->started ? CLAMP((now - node->started) / 50, 0.05, 1) : 0.1);
     show_life(server);
-    return jp_node_look(node, now);
+    jp_node_look(node, now);
 }
 
 /* False if no rank got through MPI_Init. */
@@ -260,8 +275,10 @@ void jp_serve(struct jp_node *node)
     sigset_t term;
     sigemptyset(&term);
     sigaddset(&term, SIGTERM);
-    struct server server = {
-        .node = node, .journal = g_byte_array_new(), .signals = signalfd(-1, &term, SFD_CLOEXEC)};
+    struct server server = {.node = node,
+                            .journal = g_byte_array_new(),
+                            .signals = signalfd(-1, &term, SFD_CLOEXEC),
+                            .deaths = epoll_create1(EPOLL_CLOEXEC)};
     fcntl(JP_LISTENER_FD, F_SETFL, O_NONBLOCK);
     if (!await_start(&server))
         return;

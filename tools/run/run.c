@@ -61,7 +61,7 @@ static char **parse(int argc, char **argv)
 static char *absolute(const char *path)
 {
     g_autofree char *here = g_get_current_dir();
-    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
+    return g_path_is_absolute(path) || g_str_has_prefix(path, "~/") ? g_strdup(path) : g_build_filename(here, path, NULL);
 }
 
 /* The launcher may start the ranks in another directory. */
