@@ -134,8 +134,13 @@ static void add_source(struct jp_builder *builder, const struct jp_source_part *
 
 void jp_build_readings(struct jp_builder *builder)
 {
-    JP_EACH (source, builder->journal->sources)
+    struct jp_report *report = builder->report;
+    JP_EACH (source, builder->journal->sources) {
         add_source(builder, source);
+        if (source->silenced)
+            g_hash_table_insert(builder->silenced, (char *)jp_report_text(report, "%s", source->name),
+                                (char *)jp_report_text(report, "on %s, %s", report->nodes.row[builder->node].host, source->failure));
+    }
 }
 
 /* A node that lacks the source altogether, as one without GPUs, adds nothing and lowers the coverage. */
@@ -146,6 +151,9 @@ void jp_finish_readings(struct jp_builder *builder)
         const struct jp_metric_state *state = jp_metric_state(&builder->metrics, i);
         if (metric->kind == JP_KIND_FORMULA)
             continue;
+        const char *silence = g_hash_table_lookup(builder->silenced, metric->group);
+        if (state->nodes < builder->job.nodes && (silence || builder->torn))
+            jp_metric_list_refuse(&builder->metrics, i, silence ? silence : "a node's journal is damaged");
         if (metric->combine == JP_COMBINE_MEAN)
             metric->job /= state->nodes;
         metric->coverage /= builder->job.nodes;

@@ -113,7 +113,7 @@ static bool take(struct jp_journal *journal, const struct jp_chunk *chunk)
     case JP_CHUNK_TIMELINES:
         return take_timelines(journal, chunk);
     case JP_CHUNK_FAILURE:
-        find_source(journal, chunk);
+        find_source(journal, chunk)->silenced = true;
         return true;
     default:
         return true;

@@ -10,6 +10,7 @@
 struct jp_source_part {
     const char *name;
     const char *failure; /* why it gave up, or "" */
+    bool silenced;       /* it crashed or blocked, and may have had more to tell */
     const json_t *json;  /* NULL if it never reported */
     JP_ROWS(const struct jp_series_record) series;
     JP_ROWS(const struct jp_timeline_record) timelines;

@@ -79,16 +79,18 @@ static char *run_writer(struct conclusion *conclusion, char *report, bool keep, 
     g_strchomp(said->str);
     if (status == 0)
         return g_strdup(strrchr(said->str, '\n') ? strrchr(said->str, '\n') + 1 : said->str);
-    if (WIFSIGNALED(status))
+    if (WIFSIGNALED(status)) {
         jp_fail(err, "the writer was killed (%s)", strsignal(WTERMSIG(status)));
-    else
+        conclusion->deadline = 0; /* another place would not help */
+    } else {
         jp_fail(err, "%s", said->str + (g_str_has_prefix(said->str, "jobprof: ") ? 9 : 0));
+    }
     return NULL;
 }
 
 static void write_report(struct conclusion *conclusion, bool keep)
 {
-    struct jp_error first, err;
+    struct jp_error first = {"there was no time to write it"}, err;
     for (int place = 0; place < JP_PLACES && jp_now() < conclusion->deadline; place++) {
         g_autofree char *wanted = jp_report_place(conclusion->shelf->report, place, &err);
         g_autofree char *path = wanted ? run_writer(conclusion, wanted, keep, &err) : NULL;

@@ -78,8 +78,14 @@ static int launch(struct lane *lane)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
     lane->task.fd = ends[1];
+    /* A source keeps a few files open, and the agent's own work comes first. */
+    enum { FILES_PER_LANE = 3, FILES_KEPT_FREE = 14 };
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
     int error = 0;
-    if (lane->task.source->isolated) {
+    if ((rlim_t)ends[1] + FILES_PER_LANE * lane->task.index + FILES_KEPT_FREE > files.rlim_cur) {
+        error = EMFILE;
+    } else if (lane->task.source->isolated) {
         lane->pid = fork();
         if (lane->pid == 0)
             run_process(&lane->task);

@@ -26,6 +26,8 @@ def own_lines(stdout):
 @pytest.mark.parametrize("failure", FAILURES)
 @pytest.mark.parametrize("name", PLACES)
 def test_a_rank_fails(name, failure, tmp_path):
+    if (name, failure) == ("mpich-nodes", "exit"):
+        pytest.skip("Hydra 4.0 may leave the other node running for ever, also without jobprof")
     place = Place(name)
     action, ending, state = FAILURES[failure]
     # The pause lets every node's journal see its ranks waiting.
