@@ -19,7 +19,8 @@ def moved(tmp_path_factory):
 
 
 def package(folder, generator, pattern):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder, cwd=folder)
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder, cwd=folder,
+        umask=0o077)
     file, = folder.glob(pattern)
     return file
 
@@ -61,6 +62,8 @@ def test_a_job_runs_from_the_unpacked_deb(tmp_path):
     deb = package(tmp_path, "DEB", "jobprof_*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends").stdout
     assert "libhdf5" in depends and "libhwloc" in depends and "mpi" not in depends
+    modes = {line.split()[0] for line in run("dpkg-deb", "--contents", deb).stdout.splitlines()}
+    assert modes - {"lrwxrwxrwx"} == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     check_the_main_job(tmp_path / "root/usr", tmp_path)
 
