@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness import JOBPROF, Report, run
-from journals import Job, large_job
+from journals import STARTING, Job, Source, large_job
 
 
 class Page(HTMLParser):
@@ -113,6 +113,23 @@ def test_a_job_without_counters(tmp_path):
     page = Page(job, tmp_path, "--peak-flops=1TFLOP/s")
     assert page.find("roofline") is None and "FLOP" not in page.text("timelines")
     assert "mem_bw" in page.text("gaps") and "this VM has no PMU" in page.text("gaps")
+
+
+@pytest.mark.parametrize("runtime, last_tick", [(0.004, "4 ms"), (5 * 86400, "5 d")])
+def test_very_short_and_very_long_jobs(tmp_path, runtime, last_tick):
+    page = Page(Job(ranks_per_node=1, sockets=1, runtime=runtime), tmp_path)
+    assert f"{last_tick} whole run" in page.text("ranks")
+
+
+def test_a_job_that_died_in_mpi_init(tmp_path):
+    job = Job(ranks_per_node=2)
+    job.call("MPI_Allreduce", count=0)
+    job.ranks["state"], job.ranks["cpu_s"] = STARTING, 0
+    job.process = job.counters = lambda *_: Source(job, "process")
+    job.runtime = job.ranks["runtime_s"] = 0
+    page = Page(job, tmp_path)
+    assert "starting up" in page.text() and "Parallel efficiency -" in page.text("efficiency")
+    assert page.find("timelines") is page.find("ranks") is page.find("calls") is None
 
 
 def test_the_roofline_has_only_the_ceilings_that_were_given(tmp_path):

@@ -15,8 +15,7 @@ static const struct {
     const char *sources[2][2];
 } table[] = {
     {"cpu_user", NULL, "", 1, NO_QUANTITY, .required = true, .sources = {{"cpu_user"}}},
-    {"cpu_load", NULL, "", 1, NO_QUANTITY, .required = true,
-     .sources = {{"load_one"}}},
+    {"cpu_load", NULL, "", 1, NO_QUANTITY, .required = true, .sources = {{"load_one"}}},
     {"mem_used", "G", "B", 1e-9, JP_Q_MEM_USED, .required = true},
     {"flops_any", "G", "F/s", 1e-9, JP_Q_FLOPS, .required = true, .sources = {{"flops_any"}}},
     {"mem_bw", "G", "B/s", 1e-9, JP_Q_MEM_BW, .required = true},
@@ -46,7 +45,8 @@ struct scan {
 static bool add_source(struct jp_terms *terms, const struct jp_report *report, const char *name,
                        const char *base)
 {
-    const struct jp_metric_row *metric = jp_report_metric(report, NULL, name);
+    const struct jp_metric_row *metric = jp_report_metric(report, "likwid", name);
+    metric = metric ? metric : jp_report_metric(report, NULL, name);
     if (!metric || isnan(metric->job))
         return false;
     struct jp_unit unit = jp_unit_parse(metric->unit);

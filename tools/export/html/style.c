@@ -80,7 +80,8 @@ const char jp_page_style[] =
     "tr+tr td{border-top:1px solid var(--rule)}\n"
     ".n{font-variant-numeric:tabular-nums;text-align:right;white-space:nowrap}\n"
     ".gauge{min-width:80px;width:18%}.spark{min-width:130px;width:130px}\n"
-    ".names{vertical-align:top;width:30%}td.prose{min-width:140px;vertical-align:top}\n"
+    ".names{width:30%}td.prose{min-width:180px}#gaps td,#metrics td,#details "
+    "td{vertical-align:top}\n"
     "summary{cursor:pointer;font-weight:600;padding:4px 0}details table{margin-bottom:12px}\n"
     "@media print{*{-webkit-print-color-adjust:exact;print-color-adjust:exact}\n"
     "body{background:none}h2,.lead{break-after:avoid}.command{max-height:none}}\n";

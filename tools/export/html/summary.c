@@ -94,7 +94,7 @@ static void write_ending(struct jp_page *page)
     jp_html(page, "</ul></div>\n");
 }
 
-/* The POP Centre of Excellence takes 80% as the line below which an efficiency needs work. */
+/* The colour changes where the rounded figure falls below 80% and 60%. */
 static void write_efficiency(struct jp_page *page, const char *label, double share,
                              const char *meaning)
 {
