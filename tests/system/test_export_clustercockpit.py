@@ -123,11 +123,11 @@ def test_resampling_keeps_the_time_of_a_change(tmp_path):
 
 def test_flops_any_is_the_sites_own(tmp_path):
     job = Job()
-    job.plan = plan_of({"likwid": {"eventsets": [{
+    (tmp_path / "site.json").write_text(json.dumps({"likwid": {"eventsets": [{
         "events": {"PMC0": "FP_ARITH_INST_RETIRED_SCALAR_DOUBLE"},
         "metrics": [{"name": "flops_dp", "unit": "MFlops/s", "calc": "1E-6*PMC0/time"},
-                    {"name": "flops_any", "unit": "MFlops/s", "calc": "2E-6*PMC0/time"}]}]}},
-        "likwid")
+                    {"name": "flops_any", "unit": "MFlops/s", "calc": "2E-6*PMC0/time"}]}]}}))
+    job.plan = plan_of(tmp_path / "site.json", "likwid")
     meta, _, _ = export(job, tmp_path)
     assert meta["statistics"]["flops_any"]["avg"] == pytest.approx(
         2 * 8 * RATES["FP_ARITH_INST_RETIRED_SCALAR_DOUBLE"] / 1e9, 1e-3)

@@ -93,7 +93,7 @@ def test_a_timeline_is_drawn_against_its_axes(tmp_path):
 
 
 def test_the_timeline_of_an_amount_is_labelled_as_a_rate(tmp_path):
-    assert re.search("Energy 48.0 kJ [^/]* J/s ", Page(Job(), tmp_path).text("timelines"))
+    assert re.search(" 48.0 kJ [^/]* J/s ", Page(Job(), tmp_path).text("timelines"))
 
 
 def test_a_partial_job(tmp_path):

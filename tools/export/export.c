@@ -93,7 +93,7 @@ static int write_files(const struct format *format, struct jp_report *report,
 static int export(const struct format *format, struct jp_report *report,
                   const struct jp_export_options *options, const char *path, struct jp_error *err)
 {
-    bool new_folder = format->files[0] && !g_file_test(path, G_FILE_TEST_IS_DIR);
+    bool new_folder = path && format->files[0] && !g_file_test(path, G_FILE_TEST_IS_DIR);
     if (new_folder && g_mkdir_with_parents(path, 0777) != 0)
         return jp_fail(err, "create the folder '%s': %s", path, strerror(errno));
     int result = write_files(format, report, options, path, err);
