@@ -36,8 +36,9 @@ def test_smt_siblings_add_up_to_their_core(measure):
 
 
 def test_unbound_ranks_get_the_node_and_no_values_of_their_own(measure):
-    report = measure(job(2))
-    assert_placed(report, [list(range(8))] * 2, [0, 1])
+    """Two CPUs are offline, at the end of the range, where LIKWID does not mind."""
+    report = measure(job(2), "-o", "6,7")
+    assert_placed(report, [list(range(6))] * 2, [0, 1])
     assert report.values("work", "rank") == {}
 
 
@@ -46,8 +47,8 @@ def test_a_cpuset_bounds_unbound_ranks(measure):
 
 
 def test_openmp_threads_that_are_bound_within_their_rank(measure):
-    report = measure(job(["0+1+2", "4+5+6"], COUNT_A_WHILE, "threads"),
-                     env={"OMP_NUM_THREADS": 3, "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "passive"})
+    openmp = {"OMP_NUM_THREADS": 3, "OMP_PROC_BIND": "true", "OMP_WAIT_POLICY": "passive"}
+    report = measure(job(["0+1+2", "4+5+6"], COUNT_A_WHILE, "threads"), env=openmp)
     assert_placed(report, [[0, 1, 2], [4, 5, 6]], [0, 1])
 
 
@@ -62,10 +63,6 @@ def test_pinning_by_jobprof_under_open_mpi(measure):
     report = measure([*mpirun("openmpi", 2), "--bind-to", "none", binary, COUNT_A_WHILE],
                      options=("--pin", "socket"))
     assert_placed(report, [[0, 1, 2, 3], [4, 5, 6, 7]], [0, 1])
-
-
-def test_offline_cpus_at_the_end_of_the_range(measure):
-    assert_placed(measure(job(2), "-o", "6,7"), [list(range(6))] * 2, [0, 1])
 
 
 def test_a_gap_in_the_cpu_numbers_gives_right_threads_and_no_wrong_counts(measure):

@@ -71,9 +71,10 @@ def assert_node(report, cpus, model="skylakeX", dp_weight=2, host=None, nodes=1,
         assert report.metric(name)["job"] == pytest.approx(nodes * sum(expected.values()), rel=0.01)
 
 
-@pytest.mark.parametrize("cpus", [[1, 4, 6], [0, 1, 2, 3, 7]], ids=["1+2 ranks", "4+1 ranks"])
-def test_site_configuration(tmp_path, cpus):
-    assert_node(measure(tmp_path, job(cpus), "-c", SITE), cpus)
+def test_site_configuration_in_a_job_that_is_shorter_than_the_interval(tmp_path):
+    """Four ranks on one socket and two on the other. The next test has one on each."""
+    cpus = [0, 1, 2, 3, 5, 7]
+    assert_node(measure(tmp_path, job(cpus), "-c", SITE, "-i", 60), cpus)
 
 
 @pytest.mark.parametrize("mpi", MPIS)
@@ -109,7 +110,8 @@ def test_overview_with_no_settings(tmp_path, model):
     report = profile(tmp_path, *job(cpus, f"{sim.once_counting()}; sleep 1.2"),
                      wrapper=wrapper(model))
     # Haswell has no events that count floating-point operations.
-    uncounted = ("flops_dp", "flops_sp", "flops_any", "vectorization_ratio") * (model == "haswellEP")
+    flops = ("flops_dp", "flops_sp", "flops_any", "vectorization_ratio")
+    uncounted = flops if model == "haswellEP" else ()
     assert_node(report, cpus, model, dp_weight=1, without=uncounted)
     for name in uncounted:
         assert report.metric(name)["job"] is None and report.metric(name)["unavailable"]
@@ -142,7 +144,8 @@ def test_three_groups_take_turns_on_haswell(tmp_path, whose):
         events = "".join(f"BBOX{n}C0 REQUESTS_READS_REMOTE\nBBOX{n}C1 REQUESTS_WRITES_REMOTE\n"
                          for n in (0, 1))
         formula = "64E-6*(BBOX0C0+BBOX0C1+BBOX1C0+BBOX1C1)/time"
-        names = [str(group(tmp_path, "remote", events, f"Remote bandwidth {formula}")), "L2", "CBOX"]
+        remote = group(tmp_path, "remote", events, f"Remote bandwidth {formula}")
+        names = [str(remote), "L2", "CBOX"]
     report = measure(tmp_path, job(cpus, f"{sim.once_counting()}; sleep 1.2"),
                      "-g", ",".join(names), node=["haswellEP"])
     sockets = by_socket(cpus)
@@ -232,11 +235,11 @@ def test_a_frequency_of_cycles_over_time_is_a_mean_over_many_threads(tmp_path):
 
 
 def test_energy_across_wraps_with_an_interval_of_an_hour(tmp_path):
-    """Socket 1's counter wraps every 2185 s. The source reads it every 10 s of real time."""
+    """Socket 1's counter wraps every 2185 s."""
     path = group(tmp_path, "energy", "FIXC0 INSTR_RETIRED_ANY\nPWR0 PWR_PKG_ENERGY", "used PWR0")
-    script = f"{sim.once_counting()}; sleep 0.5; simhw tick 2100; sleep 11; simhw tick 2100"
+    script = f"{sim.once_counting()}; sleep 0.3;" + "simhw tick 600; sleep 0.2;" * 9 + "sleep 0.3"
     report = profile(tmp_path, *job([4], script), options=("-g", path, "-i", 3600),
                      wrapper=wrapper("skylakeX", "-m"))
     # The node's clock stood still while the source started, but the report cannot know that.
     used = report.metric("used")
-    assert used["job"] * used["coverage"] == pytest.approx(4200 * sim.package_watts(1), rel=0.01)
+    assert used["job"] * used["coverage"] == pytest.approx(5400 * sim.package_watts(1), rel=0.01)

@@ -11,6 +11,7 @@
 struct account {
     gint64 key;
     double seconds, doubt;    /* of what was passed on */
+    struct jp_interval held;  /* the last one if it was left out, for the next to take along */
     struct jp_interval spare; /* the best of the rest */
 };
 
@@ -37,16 +38,21 @@ static struct account *account_of(struct jp_ledger *ledger, const struct jp_inte
     return account;
 }
 
+static double doubt_of(const struct jp_interval *interval)
+{
+    return interval->start_doubt + interval->end_doubt;
+}
+
 static double relative_doubt(const struct jp_interval *interval)
 {
-    return interval->seconds > 0 ? interval->doubt / interval->seconds : INFINITY;
+    return interval->seconds > 0 ? doubt_of(interval) / interval->seconds : INFINITY;
 }
 
 static void pass_on(struct account *account, const struct jp_interval *interval,
                     struct jp_sample *sample)
 {
     account->seconds += interval->seconds;
-    account->doubt += interval->doubt;
+    account->doubt += doubt_of(interval);
     jp_sample_count(sample, interval->event, interval->scope, interval->id, interval->count,
                     interval->seconds);
 }
@@ -55,10 +61,22 @@ void jp_ledger_put(struct jp_ledger *ledger, const struct jp_interval *interval,
                    struct jp_sample *sample)
 {
     struct account *account = account_of(ledger, interval);
-    if (account->doubt + interval->doubt < TOLERANCE * (account->seconds + interval->seconds))
-        pass_on(account, interval, sample);
-    else if (relative_doubt(interval) < relative_doubt(&account->spare))
-        account->spare = *interval;
+    struct jp_interval whole = *interval;
+    if (interval->continues) {
+        /* What the interval before had too much, this one has too little. */
+        whole.count += account->held.count;
+        whole.seconds += account->held.seconds;
+        whole.start_doubt =
+            account->held.seconds > 0 ? account->held.start_doubt : -interval->start_doubt;
+    }
+    if (account->doubt + doubt_of(&whole) < TOLERANCE * (account->seconds + whole.seconds)) {
+        pass_on(account, &whole, sample);
+        account->held = (struct jp_interval){0};
+        return;
+    }
+    account->held = whole;
+    if (relative_doubt(&whole) < relative_doubt(&account->spare))
+        account->spare = whole;
 }
 
 void jp_ledger_settle(struct jp_ledger *ledger, struct jp_sample *sample)

@@ -14,7 +14,8 @@ struct jp_interval {
     enum jp_scope scope;
     int id;
     double count, seconds;
-    double doubt; /* the most by which `seconds` can be off */
+    double start_doubt, end_doubt; /* the most by which each end can be off, in seconds */
+    bool continues;                /* the counter has run on since the end of the interval before */
 };
 
 struct jp_ledger;

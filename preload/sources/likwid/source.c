@@ -18,6 +18,7 @@ struct state {
     struct jp_ledger *ledger;
     struct jp_watch *watch;
     size_t turn;
+    bool scheduled;
     double failed_at; /* or 0 */
     struct jp_error failure;
 };
@@ -64,8 +65,11 @@ static int advance(struct state *state, struct jp_sample *sample, struct jp_erro
         return -1;
     if (context->last)
         return 0;
+    /* Until the schedule first asks, every read will do, so that a short job sees every set. */
+    state->scheduled |= context->due;
     if (state->watch && jp_watch_fits(state->watch))
-        return jp_watch_rotate(state->watch, context->due, &state->turn, sample, err);
+        return jp_watch_rotate(state->watch, context->due || !state->scheduled, &state->turn,
+                               sample, err);
 
     jp_watch_free(state->watch);
     state->watch = jp_watch_new(&state->lib, context);

@@ -38,6 +38,7 @@ struct jp_watch {
     struct turn *running;
     struct jp_guard *guard;
     bool initialised, programmed;
+    bool was_read; /* in this turn */
 };
 
 struct jp_watch *jp_watch_new(const struct jp_likwid *lib, const struct jp_context *context)
@@ -102,6 +103,7 @@ static int begin_turn(struct jp_watch *watch, size_t number, struct jp_sample *s
     if (watch->running && lib->perfmon_stopCounters() != 0)
         return jp_likwid_fail(lib, "stop the counters", err);
     watch->running = turn;
+    watch->was_read = false;
     if (lib->perfmon_setupCounters(turn->set->group) != 0 || lib->perfmon_startCounters() != 0)
         return jp_likwid_fail(lib, "program the counters", err);
     /* In the first round, the selectors that only later sets use are still empty. */
@@ -169,7 +171,9 @@ static struct jp_interval interval_of(const struct jp_watch *watch, const struct
         .event = e->id,
         .count = last_count(watch, e, t),
         .seconds = thread->closing.begin - (pauses ? thread->opening.end : thread->opening.begin),
-        .doubt = thread->opening.doubt + thread->closing.doubt};
+        .start_doubt = thread->opening.doubt,
+        .end_doubt = thread->closing.doubt,
+        .continues = !pauses && watch->was_read};
     if (e->kind == JP_LIKWID_CORE_GAUGE)
         interval.count *= interval.seconds;
 
@@ -202,7 +206,8 @@ static void report(const struct jp_watch *watch, const struct jp_likwid_event *e
             *JP_ADD(units) = part;
         } else if (part.count > 0 && e->kind != JP_LIKWID_CORE_GAUGE) {
             unit->count += part.count * unit->seconds / part.seconds;
-            unit->doubt = fmax(unit->doubt, part.doubt);
+            unit->start_doubt = fmax(unit->start_doubt, part.start_doubt);
+            unit->end_doubt = fmax(unit->end_doubt, part.end_doubt);
         }
     }
     JP_EACH (unit, units)
@@ -241,6 +246,7 @@ int jp_watch_read(struct jp_watch *watch, struct jp_ledger *ledger, struct jp_sa
             report(watch, e, ledger, sample);
     JP_EACH (thread, watch->threads)
         thread->opening = thread->closing;
+    watch->was_read = true;
     g_free(jp_likwid_output(watch->lib));
     return 0;
 }
@@ -248,7 +254,7 @@ int jp_watch_read(struct jp_watch *watch, struct jp_ledger *ledger, struct jp_sa
 int jp_watch_rotate(struct jp_watch *watch, bool due, size_t *turn, struct jp_sample *sample,
                     struct jp_error *err)
 {
-    if (watch->turns.count > 1 && (due || *turn + 1 < watch->turns.count))
+    if (watch->turns.count > 1 && due)
         return begin_turn(watch, ++*turn, sample, err);
     return jp_guard_is_worn(watch->guard) ? begin_turn(watch, *turn, sample, err) : 0;
 }

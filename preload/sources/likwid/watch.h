@@ -22,7 +22,7 @@ int jp_watch_start(struct jp_watch *watch, struct jp_claim_record *record, size_
 int jp_watch_read(struct jp_watch *watch, struct jp_ledger *ledger, struct jp_sample *sample,
                   struct jp_error *err);
 
-/* After a read: moves on to the next set if that is `due`, or if some set has not had a turn. */
+/* After a read: moves on to the next set if that is `due`. */
 int jp_watch_rotate(struct jp_watch *watch, bool due, size_t *turn, struct jp_sample *sample,
                     struct jp_error *err);
 
