@@ -36,7 +36,8 @@ def test_a_rank_fails(name, failure, tmp_path):
     result = run(*place.preloaded(tmp_path / "job.h5", *steps), cwd=tmp_path, status=None)
     at_once = Report(tmp_path / "job.h5")
     bare = finish(bare, status=None)
-    assert own_lines(result.stdout) == own_lines(bare.stdout) == [f"hello from {place.ranks} ranks"]
+    for each in (bare, result):
+        assert own_lines(each.stdout) == [f"hello from {place.ranks} ranks"], each
     # Hydra and srun mix in the status of whichever rank they happen to kill first.
     if name.startswith("openmpi") and place.kind != "slurm" or failure == "abort" and name == "mpich":
         assert result.returncode == bare.returncode
