@@ -183,6 +183,19 @@ def test_memstat_counts_shared_memory_but_no_cache(full):
     assert job(full, "mem_dirty") is None and full.metric("mem_dirty")["unavailable"]
 
 
+def test_memory_on_the_cpus_own_lists_is_free(tmp_path):
+    zones = "".join(
+        f"Node {domain}, zone   Normal\n  pages free     9\n  pagesets\n" + "".join(
+            f"    cpu: {cpu}\n      count:    {pages}\n      high:     9\n      high_max: 99\n"
+            for cpu, pages in enumerate(counts))
+        for domain, counts in ((0, (100, 20)), (2, (3, 0))))
+    report = play(tmp_path, node(0) | {"proc/zoneinfo": zones}, watch=["proc/meminfo"],
+                  config={"memstat": {"numa_stats": True}})
+    page = os.sysconf("SC_PAGESIZE") // 1024
+    assert job(report, "mem_used") == 165_000 - 123 * page
+    assert report.values("mem_used", "numa") == {0: 83_000 - 120 * page, 2: 83_000 - 3 * page}
+
+
 def test_netstat_handles_wraps_resets_and_stacked_interfaces(full):
     assert full.values("net_bytes_in", "device") == {
         "eth0": 2002, "eth1": 1000, "eth2": 100, "bond0": 3002, "bond0.7": 600}

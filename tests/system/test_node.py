@@ -67,12 +67,13 @@ def test_bytes_written(tmp_path):
 def test_memory_allocated(tmp_path):
     """The node's figure may be off by as much as other programs were seen to add or free."""
     command = load("sleep", 0.3, "allocate", 1024, "sleep", 0.5, "free", 0)
-    available, done = [], threading.Event()
+    in_use, done = [], threading.Event()
 
     def watch():
         while not done.wait(0.01):
-            text = Path("/proc/meminfo").read_text()
-            available.append(1024 * int(re.search(r"MemAvailable: *(\d+)", text)[1]))
+            held = re.findall(r"^(?:AnonPages|Shmem|SUnreclaim): *(\d+)",
+                              Path("/proc/meminfo").read_text(), flags=re.M)
+            in_use.append(1024 * sum(map(int, held)))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -85,7 +86,7 @@ def test_memory_allocated(tmp_path):
     least, most = extremes(report, "rss", "rank")[0]
     assert most - least == approx(amount, rel=0.05)
     least, most = extremes(report, "mem_used", "node")[0]
-    others = abs(max(available) - min(available) - amount)
+    others = abs(max(in_use) - min(in_use) - amount)
     assert 1024 * (most - least) == approx(amount, abs=0.05 * amount + others)
 
 

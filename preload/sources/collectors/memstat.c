@@ -1,7 +1,10 @@
 /* memstat.c - the memory of the node and of its NUMA domains, from their meminfo files. */
 #include "preload/sources/collectors/collector.h"
 
-static const char node_path[] = "proc/meminfo";
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char node_path[] = "proc/meminfo", zones_path[] = "proc/zoneinfo";
 
 enum { TOTAL, FREE, BUFFERS, CACHED, SHMEM, RECLAIMABLE, FILE_PAGES };
 
@@ -56,12 +59,14 @@ static const struct jp_offer used = {{"mem_used", "kB", JP_KIND_PEAK, .timeline 
 struct meminfo {
     char *path;
     struct jp_where where;
-    size_t known; /* how many of the fields it has had */
+    size_t known;       /* how many of the fields it has had */
+    uint64_t parked_kb; /* free, but kept on the CPUs' own lists and so not in MemFree */
 };
 
 struct memstat {
     struct jp_collector base;
     JP_ROWS(struct meminfo) files;
+    bool parks; /* since Linux 6.7, the CPUs' lists may grow to an eighth of the memory */
 };
 
 static bool is_needed(const struct jp_collector *self, size_t field)
@@ -97,7 +102,8 @@ static int read_file(struct jp_collector *self, struct meminfo *file, struct jp_
     file->known = known;
 
     /* What the kernel cannot drop. Shared memory is listed as cache, but it is in use. */
-    uint64_t spare = kb[FREE] + kb[BUFFERS] + kb[CACHED] + kb[FILE_PAGES] + kb[RECLAIMABLE];
+    uint64_t spare =
+        kb[FREE] + file->parked_kb + kb[BUFFERS] + kb[CACHED] + kb[FILE_PAGES] + kb[RECLAIMABLE];
     uint64_t all = kb[TOTAL] + kb[SHMEM];
     if (present[CACHED] || present[FILE_PAGES])
         jp_collector_put(self, &used, file->where, all - MIN(all, spare));
@@ -111,10 +117,35 @@ static int read_file(struct jp_collector *self, struct meminfo *file, struct jp_
     return 0;
 }
 
+static int read_parked(struct memstat *self, struct jp_error *err)
+{
+    char *text = jp_files_text(self->base.files, zones_path, err);
+    if (!text)
+        return -1;
+    JP_EACH (file, self->files)
+        file->parked_kb = 0;
+    uint64_t page_kb = (uint64_t)sysconf(_SC_PAGESIZE) / 1024, pages;
+    long domain = -1;
+    for (char *line; (line = jp_next_line(&text));) {
+        const char *key = jp_next_word(&line);
+        if (g_strcmp0(key, "Node") == 0)
+            domain = strtol(line, NULL, 10);
+        if (g_strcmp0(key, "count:") != 0 || !jp_next_numbers(&line, &pages, 1))
+            continue;
+        JP_EACH (file, self->files)
+            if (file->where.scope == JP_SCOPE_NODE || file->where.id == domain)
+                file->parked_kb += pages * page_kb;
+    }
+    return 0;
+}
+
 static int read_memstat(struct jp_collector *base, struct jp_error *err)
 {
+    struct memstat *self = (struct memstat *)base;
+    if (self->parks && read_parked(self, err) < 0)
+        return -1;
     int status = 0;
-    JP_EACH (file, ((struct memstat *)base)->files)
+    JP_EACH (file, self->files)
         status |= read_file(base, file, err);
     return status;
 }
@@ -143,6 +174,8 @@ static int start_memstat(struct jp_collector *base, struct jp_error *err)
         *JP_ADD(self->files) = (struct meminfo){g_strdup(node_path), .where = JP_WHOLE_NODE};
     if (jp_option_flag(base, "numa_stats", false))
         add_domains(self, !node);
+    const char *zones = jp_files_text(base->files, zones_path, NULL);
+    self->parks = zones && strstr(zones, "high_max:");
     return self->files.count ? 0 : jp_fail(err, "node_stats is off, and no NUMA domain is read");
 }
 
