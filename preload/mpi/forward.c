@@ -1,8 +1,10 @@
 #include "preload/mpi/forward.h"
 
 #include <errno.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void *jp_next_definitions[JP_SPELLINGS * JP_ENTRY_STRIDE];
@@ -20,6 +22,20 @@ void *jp_forward_find(const char *symbol)
         errno = saved_errno;
     }
     return next;
+}
+
+/* The symbol tables are the largest part of the library, and the loader has just bound the last
+ * name for a while. Batch systems add up each rank's mapped pages, shared or not. */
+static void unmap_symbol_tables(void)
+{
+    extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+    const ElfW(Phdr) *segment = (const void *)((uintptr_t)&__ehdr_start + __ehdr_start.e_phoff);
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    int saved_errno = errno;
+    if (segment->p_flags == PF_R) /* code may hold a debugger's breakpoints */
+        madvise((void *)&__ehdr_start, segment->p_filesz, MADV_DONTNEED);
+    errno = saved_errno;
 }
 
 void *jp_forward_resolve(unsigned entry)
@@ -43,5 +59,6 @@ void *jp_forward_resolve(unsigned entry)
 
     void *next = jp_forward_find(symbol);
     JP_SET(jp_next_definitions[entry], next);
+    unmap_symbol_tables();
     return next;
 }

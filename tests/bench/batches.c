@@ -94,6 +94,11 @@ static void print_memory(void)
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
+    int rank, size;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (rank != 0 || size != 1)
+        MPI_Abort(MPI_COMM_WORLD, 2);
     long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 100;
     MPI_Request request;
     PMPI_Irecv(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_SELF, &request);

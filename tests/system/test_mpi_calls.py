@@ -5,33 +5,11 @@ import shutil
 import h5py
 import pytest
 
-from calls import MPIS, PROGRAMS, counts, facts, declares, profile_calls
+from calls import MPIS, PROGRAMS, assert_as_stated, assert_language, declares, profile_calls
 from harness import LIBRARY, ROOT, Report, mpirun, need, profile, program, run
 
 each_mpi = pytest.mark.parametrize("mpi", MPIS)
 each_fortran_mpi = pytest.mark.parametrize("mpi", [m for m in MPIS if not m.endswith("abi")])
-
-# Of language.c, by hand: (count, bytes) on each rank.
-LANGUAGE = {
-    "MPI_Iprobe": (50000, 0), "MPI_Irecv": (30000, 960000), "MPI_Send": (30000, 720000),
-    "MPI_Wait": (30001, 0), "MPI_Alltoallv": (2, 64), "MPI_Allgather": (1, 40),
-    "MPI_Allreduce": (1, 16), "MPI_Bcast": (1, 48), "MPI_Sendrecv": (1, 48),
-    "MPI_Send_init": (1, 0), "MPI_Start": (1, 72), "MPI_Recv": (1, 72), "MPI_Request_free": (1, 0),
-    "MPI_File_open": (1, 0), "MPI_File_write_at": (1, 80), "MPI_File_close": (1, 0),
-    "MPI_Barrier": (1, 0),
-}
-
-
-def assert_as_stated(folder, report):
-    for rank in report["ranks"]:
-        stated = facts(folder, rank["rank"])
-        assert counts(rank) == {name: (f["count"], f["bytes"]) for name, f in stated.items()}
-        assert 0 < rank["mpi_s"] <= rank["runtime_s"]
-
-
-def assert_language(folder, report):
-    assert [counts(rank) for rank in report["ranks"]] == [LANGUAGE, LANGUAGE]
-    assert (folder / "a file").stat().st_size == 160
 
 
 @each_mpi

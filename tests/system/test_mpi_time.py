@@ -1,21 +1,9 @@
 """Time in MPI calls, against programs that time every call themselves."""
 import pytest
 
-from calls import MPIS, facts, profile_calls
+from calls import MPIS, profile_calls, worst_error
 
 each_mpi = pytest.mark.parametrize("mpi", MPIS)
-
-
-def worst_error(folder, report):
-    """As a share of the run time."""
-    errors = []
-    for rank in report["ranks"]:
-        stated = {name: f["seconds"] for name, f in facts(folder, rank["rank"]).items()}
-        in_mpi = stated.pop("rank", sum(stated.values()))
-        errors.append((rank["mpi_s"] - in_mpi) / rank["runtime_s"])
-        errors += [(call["time_s"] - stated[name]) / rank["runtime_s"]
-                   for name, call in rank["calls"].items()]
-    return max(errors, key=abs)
 
 
 def assert_within_2_percent(folder, mpi, ranks, *arguments):

@@ -1,0 +1,37 @@
+/* The entry points of the polls. One takes some 20 ns and comes by the million, so its untimed way
+ * is spelt out in each. No poll has a buffer or a count. */
+#include "preload/mpi/counter.h"
+#include "preload/mpi/intercept.h"
+
+#define POLL_ENTRY(symbol, n, function, spelling)                                                  \
+    JP_EXPORT __attribute__((aligned(64))) jp_word symbol(JP_PARAMETERS(n))                        \
+    {                                                                                              \
+        enum { entry = JP_ENTRY(function, JP_SPELLING_##spelling) };                               \
+        void *next = JP_GET(jp_next_definitions[entry]);                                           \
+        struct jp_thread *thread = jp_counter.thread;                                              \
+        struct jp_row *row = jp_counter_untimed_row(thread, function);                             \
+        if (JP_LIKELY(row && next)) {                                                              \
+            jp_counter_enter_untimed(thread, row, JP_FRAME());                                     \
+            jp_word result = JP_CALL(next, n);                                                     \
+            jp_counter_leave_untimed(thread, row);                                                 \
+            return result;                                                                         \
+        }                                                                                          \
+        if (next && thread && jp_counter_nested(thread, JP_FRAME()))                               \
+            return JP_CALL(next, n);                                                               \
+        return jp_intercept_##n(JP_ARGUMENTS(n), entry);                                           \
+    }
+
+#define P2P_ENTRY(...)
+#define WAIT_ENTRY(...)
+#define COLLECTIVE_ENTRY(...)
+#define ONE_SIDED_ENTRY(...)
+#define IO_ENTRY(...)
+#define COMMUNICATOR_ENTRY(...)
+
+/* clang-format off */
+#define JP_FUNCTION(name, lower, c_args, args, forms, family, payload)                             \
+    family##_ENTRY(MPI_##name, c_args, JP_MPI_##name, C)                                           \
+    family##_ENTRY(mpi_##lower##_, args, JP_MPI_##name, F77)                                       \
+    family##_ENTRY(mpi_##lower##_f08_, args, JP_MPI_##name, F08)
+#include "common/functions.def"
+/* clang-format on */
