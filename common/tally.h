@@ -49,9 +49,9 @@ struct jp_thread {
 
 struct jp_tally {
     /* Set once by the rank, `ticker` last. */
-    uint32_t ticker;
     struct jp_moment origin;
     uintptr_t address; /* of the tally in the rank */
+    uint32_t ticker;
 
     uint32_t threads_used, rows_used; /* may pass the limits */
     uint32_t crowded;                 /* whether `shared_rows` are in use */
@@ -61,8 +61,9 @@ struct jp_tally {
     int64_t watched_until, cap, price;
 
     /* The time for which at least one thread was in a timed call. See jp_stretch_ticks(). */
-    _Alignas(64) uint64_t stretch;
+    uint64_t stretch;
     int64_t covered_ticks;
+    char rest_of_cache_line[48];
 
     struct jp_thread threads[JP_TALLY_THREADS];
     struct jp_row rows[JP_TALLY_ROWS];

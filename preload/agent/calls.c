@@ -169,7 +169,7 @@ double jp_calls_watch(struct jp_calls *calls, double now, double age)
     /* Until it is watched, a hot rank times every call, which costs time but not truth. */
     if (!JP_GET(tally->hot) && calls->last_look == 0)
         return CLAMP(age / 100, period_s, 1);
-    if ((calls->last_look == 0 || period_s > 2 * calls->period_s) && !calibrate(calls))
+    if (calls->tick_s == 0 && !calibrate(calls))
         return period_s;
 
     for (size_t index = 0; index < threads_used(tally); index++) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 enum {
     /* A hot function times one call in this many, on average. */
@@ -23,11 +24,11 @@ enum {
 
 /* What a thread owns, and hands on when it ends. Never freed. */
 struct place {
-    struct place *next;
-    bool taken;
-    uint16_t index; /* JP_TALLY_THREADS if the tally had no room */
     struct jp_thread unlisted;
     struct jp_row *rows[JP_FUNCTIONS];
+    struct place *next;
+    uint16_t index; /* JP_TALLY_THREADS if the tally had no room */
+    bool taken;
 };
 
 __thread struct jp_counter jp_counter;
@@ -275,4 +276,18 @@ struct jp_row *jp_counter_leave(const struct jp_timing *timing)
     if (JP_LIKELY(row->thread < JP_TALLY_THREADS))
         plan(row, now, ticks);
     return row;
+}
+
+/* The personality routine of JP_END_CALL_ON_UNWIND(), which also sees a thread's cancellation. */
+__attribute__((used)) _Unwind_Reason_Code jp_counter_unwound(int version, _Unwind_Action actions)
+{
+    (void)version;
+    struct jp_thread *thread = jp_counter.thread;
+    if (actions & _UA_CLEANUP_PHASE && thread && thread->current) {
+        if (thread->since)
+            jp_counter_leave(&(struct jp_timing){.row = thread->current, .start = thread->since});
+        else
+            jp_counter_leave_untimed(thread, thread->current);
+    }
+    return _URC_CONTINUE_UNWIND;
 }

@@ -18,12 +18,12 @@ struct jp_counter {
 extern __thread struct jp_counter jp_counter
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
-/* Counts into `tally` from now on. It must stay mapped for as long as the process lives. */
-void jp_counter_start(struct jp_tally *tally);
+/* Counts into `shared` from now on. It must stay mapped for as long as the process lives. */
+void jp_counter_start(struct jp_tally *shared);
 void jp_counter_stop(void);
 
 /* Whether a call at `frame` is made from inside the thread's current call. One that is no deeper
- * on the stack shows that an exception or a longjmp() has left the current call. */
+ * on the stack shows that a longjmp() has left the current call. */
 static inline bool jp_counter_nested(const struct jp_thread *thread, uintptr_t frame)
 {
     return JP_UNLIKELY(thread->current) && frame < thread->frame;
@@ -38,6 +38,14 @@ static inline struct jp_row *jp_counter_untimed_row(const struct jp_thread *thre
     struct jp_row *row = jp_counter.rows[function];
     return JP_LIKELY(row && row->count < row->due) ? row : NULL;
 }
+
+/* For a function that forwards counted calls: an exception that passes through it ends the call.
+ * A cleanup attribute would do the same, but needs libgcc_s. 0x1b is DW_EH_PE_pcrel | sdata4. */
+#if defined(__GCC_HAVE_DWARF2_CFI_ASM)
+#define JP_END_CALL_ON_UNWIND() __asm__ volatile(".cfi_personality 0x1b, jp_counter_unwound")
+#else
+#define JP_END_CALL_ON_UNWIND() (void)0
+#endif
 
 static inline void jp_counter_enter_untimed(struct jp_thread *thread, struct jp_row *row,
                                             uintptr_t frame)

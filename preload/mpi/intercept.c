@@ -8,6 +8,9 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+/* `use mpi_f08` passes NULL for an ierror that was left out. */
+static __thread int64_t spare_ierror __attribute__((tls_model("initial-exec")));
+
 struct call {
     void *next;
     jp_word *words;
@@ -31,9 +34,7 @@ INLINE jp_word invoke(void *next, const jp_word *words, unsigned arity)
 /* Counts and times the call. Returns its row if it succeeded, and otherwise NULL. */
 INLINE struct jp_row *count(struct call call, const struct jp_rule *rule, jp_word *result)
 {
-    /* `use mpi_f08` passes NULL for an ierror that was left out. */
     bool fortran = jp_entry_spelling(call.entry) != JP_SPELLING_C;
-    int64_t spare_ierror = 0;
     if (fortran && JP_UNLIKELY(!call.words[rule->c_args]))
         call.words[rule->c_args] = (jp_word)&spare_ierror;
 
@@ -44,6 +45,7 @@ INLINE struct jp_row *count(struct call call, const struct jp_rule *rule, jp_wor
         jp_counter_enter_untimed(thread, row, call.frame);
     else
         jp_counter_enter(&timing, jp_entry_function(call.entry), call.frame);
+    JP_END_CALL_ON_UNWIND();
     *result = invoke(call.next, call.words, call.arity);
     if (JP_LIKELY(row))
         jp_counter_leave_untimed(thread, row);

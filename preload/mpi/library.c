@@ -170,11 +170,12 @@ static bool recognise_mpich(void *library)
     return true;
 }
 
-/* Asks the library that the calls end in, since a process can have loaded a second MPI. */
+/* Asks the library that the calls end in, since a process can have loaded a second MPI.
+ * The function came with MPI 3, which we need. */
 static void recognise(void)
 {
     Dl_info owner;
-    void *function = jp_mpi_next("PMPI_Comm_rank");
+    void *function = jp_mpi_next("PMPI_Type_size_x");
     if (!function || !dladdr(function, &owner))
         return;
     void *library = dlopen(owner.dli_fname, RTLD_LAZY | RTLD_NOLOAD);

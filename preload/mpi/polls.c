@@ -12,6 +12,7 @@
         struct jp_row *row = jp_counter_untimed_row(thread, function);                             \
         if (JP_LIKELY(row && next)) {                                                              \
             jp_counter_enter_untimed(thread, row, JP_FRAME());                                     \
+            JP_END_CALL_ON_UNWIND();                                                               \
             jp_word result = JP_CALL(next, n);                                                     \
             jp_counter_leave_untimed(thread, row);                                                 \
             return result;                                                                         \

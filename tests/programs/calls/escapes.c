@@ -1,5 +1,5 @@
 /* What real programs do around their MPI calls: call MPI from a callback, leave a call with
- * longjmp() as an exception would, fork, and look at errno. */
+ * longjmp(), fork, and look at errno. */
 #include "facts.h"
 
 #include <dlfcn.h>

@@ -16,9 +16,8 @@ typedef int offset_t;
 #define WORLD MPI_COMM_WORLD
 #define NO_STATUS MPI_STATUS_IGNORE
 #define BAD_TYPE ((MPI_Datatype)16)
-#define BAD_COUNTS ((count_t *)16)
-#define BAD_OFFSETS ((offset_t *)16)
 
+static void *volatile bad_array = (void *)16;
 static double out[4096], in[4096];
 static MPI_Request request;
 static MPI_Status statuses[400];
@@ -144,10 +143,10 @@ static void rooted_collectives(void)
     } else {
         ALL_FORMS(8, Gather, gather, out, 2, MPI_INT, NULL, 99, BAD_TYPE, 1, WORLD);
         ALL_FORMS(8, Scatter, scatter, NULL, 99, BAD_TYPE, in, 2, MPI_INT, 1, WORLD);
-        ALL_FORMS(own, Gatherv, gatherv, out, counts[rank], MPI_INT, NULL, BAD_COUNTS, BAD_OFFSETS,
+        ALL_FORMS(own, Gatherv, gatherv, out, counts[rank], MPI_INT, NULL, bad_array, bad_array,
                   BAD_TYPE, 1, WORLD);
-        ALL_FORMS(own, Scatterv, scatterv, NULL, BAD_COUNTS, BAD_OFFSETS, BAD_TYPE, in,
-                  counts[rank], MPI_INT, 1, WORLD);
+        ALL_FORMS(own, Scatterv, scatterv, NULL, bad_array, bad_array, BAD_TYPE, in, counts[rank],
+                  MPI_INT, 1, WORLD);
     }
 }
 

@@ -7,11 +7,12 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 static __thread double length, measured;
-static int poll;
+static int poll, fatal;
 
 static int stay(void *state, MPI_Status *status)
 {
@@ -20,12 +21,21 @@ static int stay(void *state, MPI_Status *status)
         usleep((useconds_t)(length * 1e6));
     else
         spin(length);
+    if (fatal)
+        raise(SIGKILL);
     length = 0;
     return MPI_SUCCESS;
 }
 
-static int do_nothing(void)
+static int release(void *state)
 {
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int cancel(void *state, int complete)
+{
+    (void)state, (void)complete;
     return MPI_SUCCESS;
 }
 
@@ -37,8 +47,7 @@ static void call(double call_s)
     int flag;
     length = call_s;
     if (call_s > 0) {
-        MPI_Grequest_start(stay, (MPI_Grequest_free_function *)do_nothing,
-                           (MPI_Grequest_cancel_function *)do_nothing, NULL, &request);
+        MPI_Grequest_start(stay, release, cancel, NULL, &request);
         MPI_Grequest_complete(request);
     }
     /* The first interval is the cost of a reading, which the second one holds too. */
@@ -53,7 +62,7 @@ static void call(double call_s)
 /* Calls that come often enough to be sampled. */
 static void stream(double for_s, double call_s)
 {
-    for (double until = seconds() + for_s; seconds() < until; spin(2e-6))
+    for (double until = seconds() + for_s; seconds() < until; spin(call_s > 0 ? 2e-6 : 5e-6))
         call(call_s);
 }
 
@@ -67,6 +76,13 @@ static void one_long_among_short(void)
     stream(0.4, 0);
     call(0.3);
     stream(0.2, 0);
+}
+
+static void killed_in_long_call(void)
+{
+    stream(0.3, 0);
+    fatal = 1;
+    call(0.3);
 }
 
 static void many_long_among_short(void)
@@ -122,6 +138,8 @@ int main(int argc, char **argv)
         one_long_among_short();
     else if (strcmp(workload, "many-long") == 0)
         many_long_among_short();
+    else if (strcmp(workload, "killed") == 0)
+        killed_in_long_call();
     else if (strcmp(workload, "polling") == 0)
         stream(1.5, 1e-6);
     else if (strcmp(workload, "imbalance") == 0)
