@@ -12,9 +12,10 @@ static json_t *describe(const struct jp_perf_host *host, const struct jp_event *
     struct jp_perf_code code;
     struct jp_error err;
     int result = jp_perf_encode(host, event, &code, &err);
-    g_autofree struct jp_perf_part *owned = code.parts.row;
-    if (result < 0)
+    if (result < 0) {
+        g_free(code.parts.row);
         return json_pack("{so}", "refused", jp_json_text(err.text));
+    }
     json_t *parts = json_array();
     JP_EACH (part, code.parts)
         json_array_append_new(parts,
@@ -22,6 +23,7 @@ static json_t *describe(const struct jp_perf_host *host, const struct jp_event *
                                         "config", (json_int_t)part->attr.config, "config1",
                                         (json_int_t)part->attr.config1, "kernel",
                                         !part->attr.exclude_kernel, "cpu", part->cpu));
+    g_free(code.parts.row);
     return json_pack("{sb sf so}", "absent", result == JP_PERF_ABSENT, "scale", code.scale, "parts",
                      parts);
 }

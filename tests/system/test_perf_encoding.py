@@ -93,12 +93,17 @@ def event_sets(path):
     return [[" ".join(line.split()) for line in lines.splitlines()]]
 
 
-def programmed(model, events):
+def programmed(tmp_path, model, events):
     """{counter: selector} as the real liblikwid leaves them while it measures `events`."""
     need("likwid-perfctr")
     spec = ",".join("{1}:{0}".format(*event.split()) for event in events)
+    # likwid-perfctr starts its program before it has programmed the counters.
+    selectors = sum(not event.startswith(("FIXC", "PWR")) for event in events)
+    script = tmp_path / "list-selectors"
+    script.write_text(f'until [ "$(simhw busy | grep -cv FIXC)" -ge {selectors} ]\n'
+                      "do sleep 0.02; done; simhw busy\n")
     out = run(*simnode.wrapper(model, "-t", "1x4x1"), "likwid-perfctr", "-c", "0", "-g", spec,
-              "simhw", "busy").stdout
+              "sh", script).stdout
     return {counter: int(value, 16) for counter, value
             in re.findall(r"^(?:cpu|socket) 0 (PMC\d|\wBOX\d+C\d) (0x\w+)$", out, re.M)}
 
@@ -125,7 +130,7 @@ def likwid_table(model):
 ])
 def test_codes_are_those_that_liblikwid_programs(tmp_path, model, events):
     add_intel_server(tmp_path, model)
-    registers = programmed(model, events)
+    registers = programmed(tmp_path, model, events)
     answers = encode_all(tmp_path, *SIMULATED[model], events)
     for event in (event for event in events if not event.startswith(("FIXC", "PWR"))):
         register = registers[re.match(r"\w+", event)[0]]

@@ -374,6 +374,36 @@ static void the_user_clock_leaves_out_the_kernel(void **state)
     assert_true(job.sample.of[0][1].count[0] < 0.3 * job.sample.of[0][0].count[0]);
 }
 
+/* The source would refuse the event for want of a PMU, so this takes a meter of its own. */
+static void amds_reference_clock_runs_with_the_tsc(void **state)
+{
+    (void)state;
+#if defined(__x86_64__)
+    need_event((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE}, -1);
+    const struct jp_perf_host host = {"/sys/bus/event_source/devices", &job.cpu, &job.topology};
+    struct jp_perf_code code;
+    struct jp_meter meter;
+    struct jp_error err;
+    assert_int_equal(
+        jp_perf_encode(&host, &(struct jp_event){"FIXC2", "MAX_CPU_CLOCK"}, &code, &err), 0);
+    g_autoptr(GArray) threads = jp_list_threads(getpid());
+    assert_int_equal(jp_meter_open_threads(&meter, &code, getpid(), threads, &err), 0);
+
+    /* A gap between two readings is time in which the test was not running. */
+    double busy = 0, count, seconds;
+    for (uint64_t last = __builtin_ia32_rdtsc(), now; busy < 5e8; last = now) {
+        now = __builtin_ia32_rdtsc();
+        busy += now - last < 100000 ? (double)(now - last) : 0;
+    }
+    assert_true(jp_meter_read(&meter, &code, &count, &seconds));
+    jp_meter_close(&meter);
+    g_free(code.parts.row);
+    assert_in_range((long)(100 * count / busy), 85, 125);
+#else
+    skip();
+#endif
+}
+
 static void sets_count_together_and_then_take_turns(void **state)
 {
     (void)state;
@@ -569,6 +599,7 @@ int main(void)
         JOB_TEST(keeps_the_counts_of_a_killed_rank),
         JOB_TEST(gives_wall_time_for_a_rank_that_sleeps),
         JOB_TEST(the_user_clock_leaves_out_the_kernel),
+        JOB_TEST(amds_reference_clock_runs_with_the_tsc),
         JOB_TEST(sets_count_together_and_then_take_turns),
         JOB_TEST(a_set_that_is_part_of_the_others_counts_throughout),
         JOB_TEST(sets_that_do_not_fit_together_make_room_for_each_other),
