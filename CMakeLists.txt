@@ -70,6 +70,14 @@ set_target_properties(jobprof-agent PROPERTIES
 
 add_executable(jobprof tools/main.c)
 target_link_libraries(jobprof PRIVATE jp_tools)
+# The writer runs in the job's environment, whose LD_LIBRARY_PATH may lead to another HDF5. That
+# library aborts if its version differs, and only the old kind of search path goes first.
+list(GET HDF5_C_LIBRARIES 0 hdf5_library)
+get_filename_component(hdf5_library ${hdf5_library} REALPATH)
+get_filename_component(hdf5_folder ${hdf5_library} DIRECTORY)
+target_link_options(jobprof PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(jobprof PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+target_link_options(jobprof PRIVATE LINKER:-rpath,${hdf5_folder})
 
 install(TARGETS jobprof DESTINATION bin)
 install(TARGETS jobprof-agent DESTINATION libexec/jobprof)

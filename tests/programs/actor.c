@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 static int rank, size, exit_status;
+static bool weigh_finalize;
 
 static double seconds_on(clockid_t clock)
 {
@@ -134,6 +135,8 @@ static void perform(const char *action, double number, char *self)
         raise(value);
     else if (IS("exit"))
         exit(value);
+    else if (IS("weigh"))
+        weigh_finalize = true;
     else if (IS("status")) /* after MPI_Finalize */
         exit_status = value;
     fflush(stdout);
@@ -156,6 +159,11 @@ int main(int argc, char **argv)
         if (!colon || strtol(step, NULL, 10) == rank)
             perform(colon ? colon + 1 : step, equals ? strtod(equals, NULL) : 0, argv[0]);
     }
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
     MPI_Finalize();
+    getrusage(RUSAGE_SELF, &after);
+    if (weigh_finalize)
+        printf("MPI_Finalize added %ld KiB\n", after.ru_maxrss - before.ru_maxrss);
     return exit_status;
 }

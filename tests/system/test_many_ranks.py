@@ -11,9 +11,11 @@ def test_four_nodes_that_share_no_folder(per_node, tmp_path):
     """Ranks go round the nodes, so that no node has a block of them."""
     place, ranks = Place("openmpi-nodes"), 4 * per_node
     hosts = ",".join(f"node{n}:{per_node}" for n in range(1, 5))
-    run(*place.rig, JOBPROF, "run", "-o", "out/job.h5", "mpirun.openmpi", "--host", hosts, "--map-by", "node",
-        "-n", ranks, place.actor, "barrier", f"{ranks - 1}:touch=32", "barrier", cwd=tmp_path, timeout=300,
+    result = run(*place.rig, JOBPROF, "run", "-o", "out/job.h5", "mpirun.openmpi", "--host", hosts, "--map-by", "node",
+        "-n", ranks, place.actor, "0:weigh", "barrier", f"{ranks - 1}:touch=32", "barrier", cwd=tmp_path, timeout=300,
         env={"NODE_PRIVATE": tmp_path / "out"})
+    print(result.stdout)
+    assert int(result.stdout.split()[2]) < 64 * 1024
     assert [results(tmp_path / f"out.node{n}") for n in range(1, 5)] == [["job.h5"], [], [], []]
     report = Report(tmp_path / "out.node1/job.h5")
     assert (report["job"]["status"], report["job"]["nodes"]) == ("complete", 4)

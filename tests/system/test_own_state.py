@@ -1,9 +1,10 @@
 """The application's state is its own, and processes that never call MPI see nothing."""
 import os
+import re
 
 import pytest
-from harness import LIBRARY, mpirun, need, program, run
-from jobs import Place, settled
+from harness import JOBPROF, LIBRARY, ROOT, mpirun, need, program, run
+from jobs import Place, results, settled
 
 
 @pytest.mark.parametrize("name", ["openmpi", "mpich", "openmpi-nodes", "mpich-nodes"])
@@ -41,7 +42,9 @@ def test_a_program_with_its_own_hdf5_and_hwloc(tmp_path):
     (tmp_path / "own.c").write_text("#include <stdlib.h>\n" + "".join(
         f"void {name}(void) {{ abort(); }}\n" for name in ("H5open", "H5Fcreate", "H5check_version", "pfm_initialize",
                                                            "timer_start", "json_loads", "g_malloc")))
-    binary = program("actor.c", "mpich", "-rdynamic", str(tmp_path / "own.c"))
+    binary = tmp_path / "actor"
+    run("mpicc.mpich", "-D_GNU_SOURCE", "-rdynamic", ROOT / "tests/programs/actor.c", "own.c", "-o", binary,
+        cwd=tmp_path)
     result = run(*mpirun("mpich", 2), "sh", "-c", 'exec "$0" say ready wait & until [ -e ready.$PMI_RANK ]; '
                  'do sleep 0.05; done; cat /proc/$!/maps >maps.$PMI_RANK; until [ -s maps.0 ]; do sleep 0.05; done; '
                  'touch go; wait $!', binary, cwd=tmp_path,
@@ -51,6 +54,14 @@ def test_a_program_with_its_own_hdf5_and_hwloc(tmp_path):
     assert "libjobprof.so" in maps
     assert not [name for name in ("hdf5", "likwid", "libpfm", "jansson", "glib") if name in maps]
     assert settled(tmp_path)["job"]["status"] == "complete"
+
+
+def test_another_hdf5_on_the_jobs_library_path_does_not_reach_the_writer(tmp_path):
+    soname = re.search(r"libhdf5\S*", run("objdump", "-p", JOBPROF).stdout)[0]
+    (tmp_path / "other.c").write_text("int H5open;\n")
+    run("cc", "-shared", "-fPIC", "other.c", "-o", soname, cwd=tmp_path)
+    run(*Place("mpich").preloaded(tmp_path / "job.h5", LD_LIBRARY_PATH=tmp_path), cwd=tmp_path)
+    assert results(tmp_path) == ["job.h5"]
 
 
 @pytest.mark.parametrize("bind_now", ["", "1"])
