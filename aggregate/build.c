@@ -108,7 +108,8 @@ static void begin(struct progress *progress, struct jp_report *report, struct jp
 
 static void note_damage(struct jp_builder *builder, const char *name, const struct jp_error *damage)
 {
-    g_autofree char *text = g_strdup_printf("journal '%s' could not be read whole: %s", name, damage->text);
+    g_autofree char *text =
+        g_strdup_printf("journal '%s' could not be read whole: %s", name, damage->text);
     jp_builder_note(builder, "job", text, false);
     builder->torn = true;
 }
@@ -121,7 +122,8 @@ static int finish(struct progress *progress)
         fputs("\r\033[K", stderr);
     int result = progress->failed ? -1 : 0;
     if (result == 0 && !builder->reported)
-        result = jp_fail(progress->err, "%s", report->notes.count ? report->notes.row[0].text : "there is no journal");
+        result = jp_fail(progress->err, "%s",
+                         report->notes.count ? report->notes.row[0].text : "there is no journal");
     if (result == 0) {
         jp_finish_calls(builder);
         jp_finish_job(builder);
@@ -168,20 +170,23 @@ static void add_file(struct progress *progress, const char *parts, const char *n
     FILE *file = open_journal(parts, name);
     /* Its node may have finished since the folder was listed. */
     if (!file && errno == ENOENT && g_str_has_suffix(name, JP_PART_RUNNING)) {
-        g_autofree char *final = g_strdup_printf("%.*s" JP_PART_FINAL, (int)(strlen(name) - strlen(JP_PART_RUNNING)), name);
+        g_autofree char *final = g_strdup_printf(
+            "%.*s" JP_PART_FINAL, (int)(strlen(name) - strlen(JP_PART_RUNNING)), name);
         file = open_journal(parts, final);
     }
     if (!file && errno == ENOENT)
         return;
     struct jp_error damage;
-    int result = file ? jp_journals_read(file, add_journal, progress, &damage) : jp_fail(&damage, "%s", strerror(errno));
+    int result = file ? jp_journals_read(file, add_journal, progress, &damage)
+                      : jp_fail(&damage, "%s", strerror(errno));
     if (result < 0)
         note_damage(&progress->builder, name, &damage);
     if (file)
         fclose(file);
 }
 
-/* Rank 0's journal, then what it gathered; the others matter only for nodes that are not in that. */
+/* Rank 0's journal, then what it gathered; the others matter only for nodes that are not in that.
+ */
 static void add_files(struct progress *progress, const char *parts, const char *run)
 {
     g_autoptr(GPtrArray) names = jp_parts_list(parts, run);
@@ -207,7 +212,8 @@ int jp_build(struct jp_report *report, const char *parts, const char *run, bool 
     g_autofree char *latest = run ? NULL : jp_parts_latest_run(parts);
     if (!run && !latest)
         return jp_fail(err, "read '%s': %s", parts,
-                       access(parts, R_OK | X_OK) != 0 ? strerror(errno) : "it is a folder with no journal in it");
+                       access(parts, R_OK | X_OK) != 0 ? strerror(errno)
+                                                       : "it is a folder with no journal in it");
     struct progress progress;
     begin(&progress, report, err);
     add_files(&progress, parts, run ? run : latest);

@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 /* Fills `report`, which has a new file, from the journals of `run` in the folder `parts`; of the
- * latest run there if that is NULL. `whole`, unless NULL, tells whether every file could be used. */
+ * latest run there if that is NULL. `whole`, unless NULL, tells whether every file could be used.
+ */
 int jp_build(struct jp_report *report, const char *parts, const char *run, bool *whole,
              struct jp_error *err);
 

@@ -25,7 +25,8 @@ static int add_function(struct jp_builder *builder, const json_t *pair)
     *JP_ADD(report->functions) = (struct jp_function_row){
         .name = name, .family = (uint8_t)family, .min_time_s = INFINITY, .max_time_s = -INFINITY};
     (void)JP_ADD(builder->function_states);
-    g_hash_table_insert(builder->functions, (char *)name, GINT_TO_POINTER((int)report->functions.count));
+    g_hash_table_insert(builder->functions, (char *)name,
+                        GINT_TO_POINTER((int)report->functions.count));
     return (int)report->functions.count - 1;
 }
 
@@ -46,7 +47,8 @@ static bool seek_rank(const struct jp_journal *journal, size_t *at, int rank)
     return *at < journal->ranks.count && journal->ranks.row[*at].rank == rank;
 }
 
-static void add_call(struct jp_builder *builder, const struct jp_call_record *call, int row, size_t position)
+static void add_call(struct jp_builder *builder, const struct jp_call_record *call, int row,
+                     size_t position)
 {
     *JP_ADD(builder->report->calls) =
         (struct jp_call_row){call->rank, row, call->count, call->bytes, call->time_s};
@@ -81,14 +83,18 @@ void jp_build_calls(struct jp_builder *builder)
 
     size_t first_rank = report->ranks.count - journal->ranks.count, at = 0;
     JP_EACH (call, journal->calls)
-        if (seek_rank(journal, &at, call->rank) && isfinite(call->time_s) && function_row(&map, call->function) >= 0)
+        if (seek_rank(journal, &at, call->rank) && isfinite(call->time_s) &&
+            function_row(&map, call->function) >= 0)
             add_call(builder, call, map.row[call->function], first_rank + at);
     at = 0;
     JP_EACH (size, journal->sizes) {
-        int row = seek_rank(journal, &at, size->rank) && size->bin <= 64 ? function_row(&map, size->function) : -1;
+        int row = seek_rank(journal, &at, size->rank) && size->bin <= 64
+                      ? function_row(&map, size->function)
+                      : -1;
         if (row < 0)
             continue;
-        *JP_ADD(report->sizes) = (struct jp_size_row){size->rank, row, least_bytes(size->bin), size->count};
+        *JP_ADD(report->sizes) =
+            (struct jp_size_row){size->rank, row, least_bytes(size->bin), size->count};
         builder->function_states.row[row].sizes[size->bin] += size->count;
     }
     for (size_t i = 0; i < journal->ranks.count; i++) {

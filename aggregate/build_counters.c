@@ -51,7 +51,8 @@ static void name_source(struct jp_builder *builder, const char *name)
 {
     const char *names = builder->job.counters;
     if (!strstr(names, name) && strlen(names) < 100)
-        builder->job.counters = jp_report_text(builder->report, "%s%s%s", names, *names ? ", " : "", name);
+        builder->job.counters =
+            jp_report_text(builder->report, "%s%s%s", names, *names ? ", " : "", name);
 }
 
 static void sort_source(struct node_counters *node, const struct jp_source_part *source)
@@ -70,12 +71,13 @@ static void sort_source(struct node_counters *node, const struct jp_source_part 
         if (number < 0 || series->scope > JP_SCOPE_SOCKET || !isfinite(series->amount) ||
             jp_layout_find(node->builder->layout, series->scope, series->id) < 0)
             continue;
-        *JP_ADD(node->events[number].counts) = (struct jp_count_row){.event = (int32_t)(node->scheme->first_row + (size_t)number),
-                                                                     .node = node->builder->node,
-                                                                     .scope = (uint8_t)series->scope,
-                                                                     .id = series->id,
-                                                                     .count = series->amount,
-                                                                     .seconds = series->seconds};
+        *JP_ADD(node->events[number].counts) =
+            (struct jp_count_row){.event = (int32_t)(node->scheme->first_row + (size_t)number),
+                                  .node = node->builder->node,
+                                  .scope = (uint8_t)series->scope,
+                                  .id = series->id,
+                                  .count = series->amount,
+                                  .seconds = series->seconds};
         counted = true;
     }
     JP_EACH (timeline, source->timelines)
@@ -103,7 +105,8 @@ static const char *explain_event(const struct node_counters *node, size_t number
             g_string_append_printf(text, "%s%s: %s", text->len ? "; " : "", source->name, reason);
     }
     if (node->events[number].counts.count)
-        g_string_prepend(text, text->len ? "only some of the job's CPUs were counted; " : "only some of the job's CPUs were counted");
+        g_string_prepend(text, text->len ? "only some of the job's CPUs were counted; "
+                                         : "only some of the job's CPUs were counted");
     else if (!text->len)
         g_string_append(text, "the job ended before its event set had a turn");
     return jp_report_text(node->builder->report, "%s", text->str);
@@ -117,8 +120,8 @@ static void add_event(struct node_counters *node, size_t number)
     JP_EACH (count, event->counts)
         *JP_ADD(report->counts) = *count;
     struct jp_amount *whole_node = &node->amounts[number];
-    jp_layout_spread(node->builder->layout, event->counts.row, event->counts.count, event->absent, whole_node,
-                     scheme->events.count);
+    jp_layout_spread(node->builder->layout, event->counts.row, event->counts.count, event->absent,
+                     whole_node, scheme->events.count);
     jp_amount_add(&scheme->events.row[number].job, whole_node);
     struct jp_event_row *row = &report->events.row[scheme->first_row + number];
     row->absent |= whole_node->absent;
@@ -128,12 +131,14 @@ static void add_event(struct node_counters *node, size_t number)
 
 static bool has_value(const struct jp_scheme *scheme, size_t metric)
 {
-    return scheme->metrics.row[metric].row >= 0 && scheme->results[metric].measured && !scheme->results[metric].absent;
+    return scheme->metrics.row[metric].row >= 0 && scheme->results[metric].measured &&
+           !scheme->results[metric].absent;
 }
 
 /* Evaluates each point as if it were a run of one second. `totals` are the unit's amounts. */
-static void add_timelines(struct jp_builder *builder, struct jp_scheme *scheme, const struct jp_amount *totals,
-                          const struct rates *rates, const double variables[JP_VARIABLES], enum jp_scope scope,
+static void add_timelines(struct jp_builder *builder, struct jp_scheme *scheme,
+                          const struct jp_amount *totals, const struct rates *rates,
+                          const double variables[JP_VARIABLES], enum jp_scope scope,
                           struct jp_timeline_row like)
 {
     size_t events = scheme->events.count, metrics = scheme->metrics.count;
@@ -161,7 +166,8 @@ static void add_timelines(struct jp_builder *builder, struct jp_scheme *scheme, 
 }
 
 /* Where two sources counted an event in turn, the later one fills the gaps of the earlier. */
-static void find_rates(const struct event *event, const struct jp_unit *unit, double step_s, struct rates *rates)
+static void find_rates(const struct event *event, const struct jp_unit *unit, double step_s,
+                       struct rates *rates)
 {
     for (size_t point = 0; point < JP_POINTS; point++)
         rates->points[point] = NAN;
@@ -176,7 +182,8 @@ static void find_rates(const struct event *event, const struct jp_unit *unit, do
     }
 }
 
-static void add_unit_timelines(struct node_counters *node, const struct jp_unit *unit, const struct jp_amount *totals)
+static void add_unit_timelines(struct node_counters *node, const struct jp_unit *unit,
+                               const struct jp_amount *totals)
 {
     struct jp_scheme *scheme = node->scheme;
     double step_s = 0;
@@ -189,21 +196,26 @@ static void add_unit_timelines(struct node_counters *node, const struct jp_unit 
     for (size_t i = 0; i < scheme->events.count; i++) {
         find_rates(&node->events[i], unit, step_s, &rates[i]);
         if (unit->scope == JP_SCOPE_NODE)
-            jp_job_line_add(&scheme->events.row[i].line, rates[i].points, step_s, JP_COMBINE_SUM, false);
+            jp_job_line_add(&scheme->events.row[i].line, rates[i].points, step_s, JP_COMBINE_SUM,
+                            false);
     }
-    add_timelines(node->builder, scheme, totals, rates, node->variables, unit->scope,
-                  (struct jp_timeline_row){.node = node->builder->node, .id = unit->id, .step_s = step_s});
+    add_timelines(
+        node->builder, scheme, totals, rates, node->variables, unit->scope,
+        (struct jp_timeline_row){.node = node->builder->node, .id = unit->id, .step_s = step_s});
 }
 
-static void add_unit(struct node_counters *node, const struct jp_unit *unit, const struct jp_amount *amounts)
+static void add_unit(struct node_counters *node, const struct jp_unit *unit,
+                     const struct jp_amount *amounts)
 {
     struct jp_scheme *scheme = node->scheme;
     jp_scheme_evaluate(scheme, amounts, node->variables);
     for (size_t i = 0; i < scheme->metrics.count; i++)
         if (has_value(scheme, i))
             jp_metric_list_add_value(&node->builder->metrics, unit->scope,
-                                     &(struct jp_value_row){scheme->metrics.row[i].row, node->builder->node, unit->id,
-                                                            scheme->results[i].shared, scheme->results[i].value, NAN, NAN});
+                                     &(struct jp_value_row){scheme->metrics.row[i].row,
+                                                            node->builder->node, unit->id,
+                                                            scheme->results[i].shared,
+                                                            scheme->results[i].value, NAN, NAN});
     if (unit->scope == JP_SCOPE_SOCKET || unit->scope == JP_SCOPE_NODE)
         add_unit_timelines(node, unit, amounts);
 }
@@ -241,19 +253,24 @@ void jp_build_counters(struct jp_builder *builder)
 
 /* Nodes with different plans, as on different processors, have no counts in common. Their values
  * still add up if the metric grows in proportion to its counts. */
-static void add_to_job(struct jp_builder *builder, const struct jp_scheme *scheme, size_t metric, double doubled)
+static void add_to_job(struct jp_builder *builder, const struct jp_scheme *scheme, size_t metric,
+                       double doubled)
 {
     int row = scheme->metrics.row[metric].row;
     const struct jp_amount *result = &scheme->results[metric];
     struct jp_metric_row *job = &builder->report->metrics.row[row];
     struct jp_metric_state *state = jp_metric_state(&builder->metrics, row);
     if (!has_value(scheme, metric))
-        jp_metric_list_refuse(&builder->metrics, row, jp_scheme_explain(scheme, metric, builder->report));
+        jp_metric_list_refuse(&builder->metrics, row,
+                              jp_scheme_explain(scheme, metric, builder->report));
     else if (isnan(result->value) && !job->invalid_to_zero)
         jp_metric_list_refuse(&builder->metrics, row, "its formula divides by a count of 0");
     else if (scheme->nodes < builder->job.nodes &&
-             (job->combine != JP_COMBINE_SUM || !(fabs(doubled - 2 * result->value) <= 1e-9 * fabs(doubled))))
-        jp_metric_list_refuse(&builder->metrics, row, "the nodes count different events, so it has values for each node only");
+             (job->combine != JP_COMBINE_SUM ||
+              !(fabs(doubled - 2 * result->value) <= 1e-9 * fabs(doubled))))
+        jp_metric_list_refuse(
+            &builder->metrics, row,
+            "the nodes count different events, so it has values for each node only");
     job->job = (state->nodes ? job->job : 0) + result->value;
     job->coverage = fmin(job->coverage, result->coverage);
     job->shared |= result->shared;
@@ -266,14 +283,16 @@ static void finish_scheme(struct jp_builder *builder, struct jp_scheme *scheme)
     size_t events = scheme->events.count, metrics = scheme->metrics.count;
     double variables[JP_VARIABLES];
     for (int i = 0; i < JP_VARIABLES; i++)
-        variables[i] = i == JP_VAR_TIME ? builder->job.runtime_s : scheme->variables[i] / scheme->nodes;
+        variables[i] =
+            i == JP_VAR_TIME ? builder->job.runtime_s : scheme->variables[i] / scheme->nodes;
     g_autofree struct jp_amount *totals = g_new(struct jp_amount, events + 1);
     g_autofree struct rates *rates = g_new(struct rates, events + 1);
     for (size_t i = 0; i < events; i++) {
         const struct jp_scheme_event *event = &scheme->events.row[i];
         struct jp_event_row *row = &report->events.row[scheme->first_row + i];
         if (event->missed && event->missed < builder->job.nodes)
-            row->unavailable = jp_report_text(report, "on %d of %d nodes, %s", event->missed, builder->job.nodes, row->unavailable);
+            row->unavailable = jp_report_text(report, "on %d of %d nodes, %s", event->missed,
+                                              builder->job.nodes, row->unavailable);
         jp_job_line_get(&event->line, builder->job.step_s, JP_COMBINE_SUM, false, rates[i].points);
         totals[i] = event->job;
         totals[i].value *= 2;
@@ -302,6 +321,8 @@ void jp_finish_counters(struct jp_builder *builder)
         int nodes = jp_metric_state(&builder->metrics, i)->nodes;
         if (builder->report->metrics.row[i].kind == JP_KIND_FORMULA && nodes < builder->job.nodes)
             jp_metric_list_refuse(&builder->metrics, i,
-                                  jp_report_text(builder->report, "only %d of %d nodes were set to measure it", nodes, builder->job.nodes));
+                                  jp_report_text(builder->report,
+                                                 "only %d of %d nodes were set to measure it",
+                                                 nodes, builder->job.nodes));
     }
 }

@@ -35,8 +35,8 @@ void jp_start_job(struct jp_builder *builder)
     builder->reported = g_malloc0((size_t)builder->job.ranks);
     const char *name;
     json_object_foreach (environment, name, value)
-        *JP_ADD(builder->report->environment) =
-            (struct jp_text_row){jp_report_text(builder->report, "%s", name), text_of(builder, environment, name)};
+        *JP_ADD(builder->report->environment) = (struct jp_text_row){
+            jp_report_text(builder->report, "%s", name), text_of(builder, environment, name)};
 }
 
 static char *list_missing(const struct jp_builder *builder)
@@ -68,12 +68,14 @@ JP_PRINTF(2, 3) static void add_clause(GString *text, const char *format, ...)
 /* `first` is the one that ended first, and `together` how many seem to have ended with it. */
 static void tell_of_killed(GString *text, const struct jp_rank_row *first, int together, int count)
 {
-    g_autofree char *how = first->code > 0 ? g_strdup_printf("by signal %d (%s)", first->code, g_strsignal(first->code))
+    g_autofree char *how = first->code > 0 ? g_strdup_printf("by signal %d (%s)", first->code,
+                                                             g_strsignal(first->code))
                                            : g_strdup("by a crash or a signal");
     if (count == 1)
         add_clause(text, "rank %d was killed %s", first->rank, how);
     else if (together == 1)
-        add_clause(text, "rank %d was killed %s, and %d more after it", first->rank, how, count - 1);
+        add_clause(text, "rank %d was killed %s, and %d more after it", first->rank, how,
+                   count - 1);
     else
         add_clause(text, "%d ranks were killed %s", count, how);
 }
@@ -99,7 +101,8 @@ static void tell_of_ranks(const struct jp_builder *builder, GString *text)
     if (killed_first && !text->len)
         tell_of_killed(text, killed, together, count[JP_RANK_KILLED]);
     if (exited)
-        add_clause(text, "rank %d exited with status %d without calling MPI_Finalize", exited->rank, exited->code);
+        add_clause(text, "rank %d exited with status %d without calling MPI_Finalize", exited->rank,
+                   exited->code);
     if (!text->len && count[JP_RANK_RUNNING] + count[JP_RANK_STARTING])
         add_clause(text, "the job is still running, or was killed without warning");
 }
@@ -112,9 +115,10 @@ static const char *describe_ending(struct jp_builder *builder, const char *missi
     if (absent)
         add_clause(text, "%s %.60s%s did not report: %s", absent == 1 ? "rank" : "ranks", missing,
                    strlen(missing) > 60 ? "..." : "",
-                   builder->unprofiled ? "not every rank had jobprof preloaded"
-                                       : "jobprof was not preloaded there, or the node was late or "
-                                         "out of reach and keeps its journal in its own .parts folder");
+                   builder->unprofiled
+                       ? "not every rank had jobprof preloaded"
+                       : "jobprof was not preloaded there, or the node was late or "
+                         "out of reach and keeps its journal in its own .parts folder");
     if (builder->torn)
         add_clause(text, "a journal was damaged, and only its whole parts are in here");
     if (!text->len && builder->unclosed)
@@ -137,7 +141,8 @@ static void add_up_ranks(struct jp_builder *builder)
     if (!builder->report->ranks.count)
         job->rank_s = job->cpu_s = job->mpi_s = NAN;
     bool known = builder->report->ranks.count == (size_t)job->ranks && most_useful > 0;
-    job->load_balance = known ? CLAMP((job->rank_s - job->mpi_s) / job->ranks / most_useful, 0, 1) : NAN;
+    job->load_balance =
+        known ? CLAMP((job->rank_s - job->mpi_s) / job->ranks / most_useful, 0, 1) : NAN;
     job->communication_efficiency = known ? fmin(most_useful / job->runtime_s, 1) : NAN;
     job->parallel_efficiency = job->load_balance * job->communication_efficiency;
 }

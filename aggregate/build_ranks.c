@@ -12,7 +12,8 @@ static void add_id(struct jp_cpus *ids, int id)
 
 static const char *text_at(struct jp_builder *builder, const char *list, size_t index)
 {
-    const char *text = json_string_value(json_array_get(json_object_get(builder->journal->rank_json, list), index));
+    const char *text = json_string_value(
+        json_array_get(json_object_get(builder->journal->rank_json, list), index));
     return g_string_chunk_insert_const(builder->report->strings, text ? text : "");
 }
 
@@ -20,7 +21,8 @@ static void add_rank(struct jp_builder *builder, const struct jp_rank_record *re
                      struct jp_hwthread_row *const *by_id)
 {
     struct jp_cpus cpus, known = {0}, cores = {0}, domains = {0};
-    jp_cpus_parse(&cpus, text_at(builder, "hwthreads", (size_t)(record - builder->journal->ranks.row)));
+    jp_cpus_parse(&cpus,
+                  text_at(builder, "hwthreads", (size_t)(record - builder->journal->ranks.row)));
     for (int id = -1; (id = jp_cpus_next(&cpus, id)) >= 0;) {
         if (!by_id[id])
             continue;
@@ -53,7 +55,8 @@ static void add_rank(struct jp_builder *builder, const struct jp_rank_record *re
     builder->job.overhead_s = fmax(builder->job.overhead_s, record->overhead_s);
 }
 
-static struct jp_node_row *add_node(struct jp_builder *builder, const struct jp_hwthread_row *hwthreads)
+static struct jp_node_row *add_node(struct jp_builder *builder,
+                                    const struct jp_hwthread_row *hwthreads)
 {
     const struct jp_journal *journal = builder->journal;
     struct jp_report *report = builder->report;
@@ -108,12 +111,14 @@ void jp_build_node(struct jp_builder *builder)
                                                               .socket = record->socket,
                                                               .numa = record->numa,
                                                               .allowed = record->allowed != 0};
-    struct jp_hwthread_row *hwthreads = journal->hwthreads.count ? report->hwthreads.row + first_hwthread : NULL;
+    struct jp_hwthread_row *hwthreads =
+        journal->hwthreads.count ? report->hwthreads.row + first_hwthread : NULL;
     g_autofree struct jp_hwthread_row **by_id = g_new0(struct jp_hwthread_row *, JP_MAX_CPUS);
     for (size_t i = 0; i < journal->hwthreads.count; i++)
         by_id[hwthreads[i].id] = &hwthreads[i];
     JP_EACH (record, journal->ranks)
         add_rank(builder, record, by_id);
-    builder->layout = jp_layout_new(add_node(builder, hwthreads), hwthreads, journal->hwthreads.count,
-                                    journal->ranks.count ? report->ranks.row + first_rank : NULL, journal->ranks.count);
+    builder->layout = jp_layout_new(
+        add_node(builder, hwthreads), hwthreads, journal->hwthreads.count,
+        journal->ranks.count ? report->ranks.row + first_rank : NULL, journal->ranks.count);
 }

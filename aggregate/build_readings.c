@@ -12,24 +12,28 @@ struct measure {
 };
 
 /* The report's id for a unit of the journal, or -1 if there is no such unit. */
-static int unit_id(struct jp_builder *builder, const struct jp_source_part *source, enum jp_scope scope, int id)
+static int unit_id(struct jp_builder *builder, const struct jp_source_part *source,
+                   enum jp_scope scope, int id)
 {
     if (scope == JP_SCOPE_RANK || scope == JP_SCOPE_HWTHREAD)
         return jp_layout_find(builder->layout, scope, id) < 0 ? -1 : id;
     if (scope != JP_SCOPE_DEVICE)
         return scope == JP_SCOPE_NODE ? 0 : id;
     struct jp_report *report = builder->report;
-    const char *name = json_string_value(json_array_get(json_object_get(source->json, "devices"), (size_t)id));
+    const char *name =
+        json_string_value(json_array_get(json_object_get(source->json, "devices"), (size_t)id));
     int found = name ? GPOINTER_TO_INT(g_hash_table_lookup(builder->devices, name)) : 0;
     if (found || !name || report->devices.count == MAX_DEVICES)
         return found - 1;
     name = jp_report_text(report, "%s", name);
     *JP_ADD(report->devices) = (struct jp_text_row){name, ""};
-    g_hash_table_insert(builder->devices, (char *)name, GINT_TO_POINTER((int)report->devices.count));
+    g_hash_table_insert(builder->devices, (char *)name,
+                        GINT_TO_POINTER((int)report->devices.count));
     return (int)report->devices.count - 1;
 }
 
-static bool is_shared(const struct jp_builder *builder, const struct jp_source_part *source, enum jp_scope scope, int id)
+static bool is_shared(const struct jp_builder *builder, const struct jp_source_part *source,
+                      enum jp_scope scope, int id)
 {
     if (g_str_equal(source->name, "process"))
         return false;
@@ -39,18 +43,20 @@ static bool is_shared(const struct jp_builder *builder, const struct jp_source_p
     return unit < 0 || jp_layout_units(builder->layout, &count)[unit].shared;
 }
 
-static struct measure find_measure(struct jp_builder *builder, const struct jp_source_part *source, const json_t *json)
+static struct measure find_measure(struct jp_builder *builder, const struct jp_source_part *source,
+                                   const json_t *json)
 {
     json_int_t kind = json_integer_value(json_object_get(json, "kind"));
     json_int_t combine = json_integer_value(json_object_get(json, "combine"));
     if (kind < 0 || kind >= JP_KIND_EVENT || combine < 0 || combine >= JP_COMBINES)
         return (struct measure){.metric = -1};
-    int metric = jp_metric_list_find(&builder->metrics, &(struct jp_metric_row){.group = source->name,
-                                                                                .name = jp_json_get_text(json, "name"),
-                                                                                .unit = jp_json_get_text(json, "unit"),
-                                                                                .formula = "",
-                                                                                .kind = (uint8_t)kind,
-                                                                                .combine = (uint8_t)combine});
+    int metric = jp_metric_list_find(&builder->metrics,
+                                     &(struct jp_metric_row){.group = source->name,
+                                                             .name = jp_json_get_text(json, "name"),
+                                                             .unit = jp_json_get_text(json, "unit"),
+                                                             .formula = "",
+                                                             .kind = (uint8_t)kind,
+                                                             .combine = (uint8_t)combine});
     if (metric < 0 || builder->report->metrics.row[metric].kind != kind)
         return (struct measure){.metric = -1};
     /* A mean or a rate holds for the time that was seen. A total that misses the end does not. */
@@ -62,8 +68,10 @@ static void add_to_job(struct jp_builder *builder, const struct jp_value_row *va
     struct jp_metric_row *metric = &builder->report->metrics.row[value->metric];
     double runtime_s = builder->journal->node->runtime_s;
     bool first = jp_metric_state(&builder->metrics, value->metric)->nodes++ == 0;
-    metric->job = first || metric->combine == JP_COMBINE_MAX ? fmax(metric->job, value->value) : metric->job + value->value;
-    metric->coverage = (first ? 0 : metric->coverage) + (seconds < runtime_s ? seconds / runtime_s : 1);
+    metric->job = first || metric->combine == JP_COMBINE_MAX ? fmax(metric->job, value->value)
+                                                             : metric->job + value->value;
+    metric->coverage =
+        (first ? 0 : metric->coverage) + (seconds < runtime_s ? seconds / runtime_s : 1);
     metric->shared |= value->shared;
 }
 
@@ -99,15 +107,18 @@ static void add_timeline(struct jp_builder *builder, const struct jp_source_part
                          const struct jp_timeline_record *record, int metric)
 {
     const struct jp_metric_row *row = &builder->report->metrics.row[metric];
-    struct jp_timeline_row timeline = {metric, builder->node, unit_id(builder, source, record->scope, record->id),
-                                       record->step_s, {0}};
+    struct jp_timeline_row timeline = {metric,
+                                       builder->node,
+                                       unit_id(builder, source, record->scope, record->id),
+                                       record->step_s,
+                                       {0}};
     memcpy(timeline.points, record->points, sizeof timeline.points);
     if (timeline.id < 0)
         return;
     jp_metric_list_add_timeline(&builder->metrics, record->scope, &timeline);
     if (record->scope == JP_SCOPE_NODE)
-        jp_job_line_add(&jp_metric_state(&builder->metrics, metric)->line, record->points, record->step_s,
-                        row->combine, row->kind == JP_KIND_PEAK);
+        jp_job_line_add(&jp_metric_state(&builder->metrics, metric)->line, record->points,
+                        record->step_s, row->combine, row->kind == JP_KIND_PEAK);
 }
 
 static void add_source(struct jp_builder *builder, const struct jp_source_part *source)
@@ -138,12 +149,15 @@ void jp_build_readings(struct jp_builder *builder)
     JP_EACH (source, builder->journal->sources) {
         add_source(builder, source);
         if (source->silenced)
-            g_hash_table_insert(builder->silenced, (char *)jp_report_text(report, "%s", source->name),
-                                (char *)jp_report_text(report, "on %s, %s", report->nodes.row[builder->node].host, source->failure));
+            g_hash_table_insert(
+                builder->silenced, (char *)jp_report_text(report, "%s", source->name),
+                (char *)jp_report_text(report, "on %s, %s", report->nodes.row[builder->node].host,
+                                       source->failure));
     }
 }
 
-/* A node that lacks the source altogether, as one without GPUs, adds nothing and lowers the coverage. */
+/* A node that lacks the source altogether, as one without GPUs, adds nothing and lowers the
+ * coverage. */
 void jp_finish_readings(struct jp_builder *builder)
 {
     for (int i = 0; i < (int)builder->report->metrics.count; i++) {
@@ -153,13 +167,14 @@ void jp_finish_readings(struct jp_builder *builder)
             continue;
         const char *silence = g_hash_table_lookup(builder->silenced, metric->group);
         if (state->nodes < builder->job.nodes && (silence || builder->torn))
-            jp_metric_list_refuse(&builder->metrics, i, silence ? silence : "a node's journal is damaged");
+            jp_metric_list_refuse(&builder->metrics, i,
+                                  silence ? silence : "a node's journal is damaged");
         if (metric->combine == JP_COMBINE_MEAN)
             metric->job /= state->nodes;
         metric->coverage /= builder->job.nodes;
         struct jp_timeline_row timeline = {.metric = i, .node = -1, .step_s = builder->job.step_s};
-        if (!*metric->unavailable &&
-            jp_job_line_get(&state->line, timeline.step_s, metric->combine, metric->kind == JP_KIND_PEAK, timeline.points))
+        if (!*metric->unavailable && jp_job_line_get(&state->line, timeline.step_s, metric->combine,
+                                                     metric->kind == JP_KIND_PEAK, timeline.points))
             jp_metric_list_add_timeline(&builder->metrics, JP_SCOPE_JOB, &timeline);
     }
 }

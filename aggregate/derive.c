@@ -31,7 +31,8 @@ static const char **name_inputs(const struct jp_report *report)
         const struct jp_event_row *event = &report->events.row[i];
         bool by_name = true, by_counter = true;
         JP_EACH (other, report->events) {
-            bool same_name = other->name == event->name, same_counter = other->counter == event->counter;
+            bool same_name = other->name == event->name,
+                 same_counter = other->counter == event->counter;
             bool better = is_usable(other) && !is_usable(event);
             by_name &= !(same_name && better);
             by_counter &= !same_counter || (same_name && !better);
@@ -58,8 +59,8 @@ static void keep_counts(const void *rows, size_t count, void *data)
             g_array_append_val(derivation->counts[row->node], *row);
 }
 
-static void fill_input(struct derivation *derivation, const struct jp_layout *layout, int node, size_t input,
-                       struct jp_amount *amounts, size_t units)
+static void fill_input(struct derivation *derivation, const struct jp_layout *layout, int node,
+                       size_t input, struct jp_amount *amounts, size_t units)
 {
     const struct jp_report *report = derivation->report;
     const GArray *all = derivation->counts[node];
@@ -81,10 +82,12 @@ static void fill_input(struct derivation *derivation, const struct jp_layout *la
     jp_amount_add(&derivation->job[input], &amounts[input]);
 }
 
-static void derive_on_node(struct derivation *derivation, int node, const GArray *hwthreads, const GArray *ranks)
+static void derive_on_node(struct derivation *derivation, int node, const GArray *hwthreads,
+                           const GArray *ranks)
 {
     const struct jp_node_row *row = &derivation->report->nodes.row[node];
-    struct jp_layout *layout = jp_layout_new(row, (void *)hwthreads->data, hwthreads->len, (void *)ranks->data, ranks->len);
+    struct jp_layout *layout = jp_layout_new(row, (void *)hwthreads->data, hwthreads->len,
+                                             (void *)ranks->data, ranks->len);
     size_t count, used_count;
     const struct jp_unit *units = jp_layout_units(layout, &count);
     const size_t *used = jp_formula_inputs(derivation->formula, &used_count);
@@ -94,10 +97,12 @@ static void derive_on_node(struct derivation *derivation, int node, const GArray
             fill_input(derivation, layout, node, used[i] - JP_VARIABLES, amounts, count);
     jp_node_variables(row, derivation->scratch);
     for (size_t i = 0; i < count; i++) {
-        struct jp_amount result = jp_amount_evaluate(derivation->formula, false, amounts + i * derivation->inputs, derivation->scratch);
+        struct jp_amount result = jp_amount_evaluate(
+            derivation->formula, false, amounts + i * derivation->inputs, derivation->scratch);
         if (result.measured && !result.absent && units[i].scope != JP_SCOPE_NUMA)
             jp_metric_list_add_value(&derivation->list, units[i].scope,
-                                     &(struct jp_value_row){derivation->metric, node, units[i].id, result.shared, result.value, NAN, NAN});
+                                     &(struct jp_value_row){derivation->metric, node, units[i].id,
+                                                            result.shared, result.value, NAN, NAN});
     }
     jp_layout_free(layout);
 }
@@ -137,14 +142,17 @@ static void derive_on_nodes(struct derivation *derivation, const char *missing)
 
     memcpy(derivation->scratch, means, sizeof means);
     derivation->scratch[JP_VAR_TIME] = report->job->runtime_s;
-    struct jp_amount job = jp_amount_evaluate(derivation->formula, false, derivation->job, derivation->scratch);
+    struct jp_amount job =
+        jp_amount_evaluate(derivation->formula, false, derivation->job, derivation->scratch);
     struct jp_metric_row *metric = &report->metrics.row[derivation->metric];
     metric->job = job.value;
     metric->coverage = job.coverage;
     metric->shared = job.shared;
     if (!job.measured || job.absent || isnan(job.value))
         jp_metric_list_refuse(&derivation->list, derivation->metric,
-                              *missing ? missing : job.measured && !job.absent ? "its formula divides by a count of 0" : "not every node has what it reads");
+                              *missing                      ? missing
+                              : job.measured && !job.absent ? "its formula divides by a count of 0"
+                                                            : "not every node has what it reads");
     jp_metric_list_finish(&derivation->list);
 }
 
@@ -155,7 +163,8 @@ static const char *mark_needed(struct derivation *derivation)
     size_t count;
     const size_t *used = jp_formula_inputs(derivation->formula, &count);
     for (size_t i = 0; i < count; i++) {
-        for (size_t event = 0; used[i] >= JP_VARIABLES && event < derivation->report->events.count; event++) {
+        for (size_t event = 0; used[i] >= JP_VARIABLES && event < derivation->report->events.count;
+             event++) {
             if (!feeds(derivation->report, event, used[i] - JP_VARIABLES))
                 continue;
             derivation->needed[event] = true;
@@ -166,15 +175,18 @@ static const char *mark_needed(struct derivation *derivation)
     return missing;
 }
 
-int jp_report_derive(struct jp_report *report, const char *name, const char *formula, struct jp_error *err)
+int jp_report_derive(struct jp_report *report, const char *name, const char *formula,
+                     struct jp_error *err)
 {
     for (enum jp_scope scope = 0; scope < JP_SCOPE_JOB; scope++)
         if (jp_report_load(report, JP_TABLE_VALUES + scope, err) < 0)
             return -1;
-    if (jp_report_load(report, JP_TABLE_HWTHREADS, err) < 0 || jp_report_load(report, JP_TABLE_RANKS, err) < 0)
+    if (jp_report_load(report, JP_TABLE_HWTHREADS, err) < 0 ||
+        jp_report_load(report, JP_TABLE_RANKS, err) < 0)
         return -1;
     g_autofree const char **names = name_inputs(report);
-    struct derivation derivation = {.report = report, .inputs = 2 * report->events.count, .metric = -1};
+    struct derivation derivation = {
+        .report = report, .inputs = 2 * report->events.count, .metric = -1};
     derivation.formula = jp_formula_parse(formula, JP_DIALECT_GROUP, names, derivation.inputs, err);
     if (!derivation.formula)
         return jp_fail_within(err, "formula '%s'", formula);
@@ -186,9 +198,12 @@ int jp_report_derive(struct jp_report *report, const char *name, const char *for
 
     const char *missing = mark_needed(&derivation);
     if (jp_report_scan(report, JP_TABLE_COUNTS, keep_counts, &derivation, err) == 0) {
-        derivation.metric = jp_metric_list_find(
-            &derivation.list,
-            &(struct jp_metric_row){.group = "custom", .name = name, .unit = "", .formula = formula, .kind = JP_KIND_FORMULA});
+        derivation.metric =
+            jp_metric_list_find(&derivation.list, &(struct jp_metric_row){.group = "custom",
+                                                                          .name = name,
+                                                                          .unit = "",
+                                                                          .formula = formula,
+                                                                          .kind = JP_KIND_FORMULA});
         if (derivation.metric < 0)
             jp_fail(err, "the report has too many metrics");
         else

@@ -30,7 +30,8 @@ void jp_hdf5_start(void)
     if (started)
         return;
     started = true;
-    /* Parallel file systems often refuse locks, and a report has one writer and then only readers. */
+    /* Parallel file systems often refuse locks, and a report has one writer and then only readers.
+     */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     H5dont_atexit(); /* it would crash over a file that could not be closed */
     H5Eset_auto2(H5E_DEFAULT, on_error, NULL);

@@ -37,7 +37,8 @@ void jp_hdf5_start(void);
 hid_t jp_hdf5_type(const struct jp_column *column, size_t text_size);
 
 /* Reads or writes `count` packed rows from row `first` on. */
-herr_t jp_hdf5_move(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows, bool write);
+herr_t jp_hdf5_move(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows,
+                    bool write);
 
 /* Fails with the innermost cause that HDF5 has on record. */
 int jp_hdf5_fail(struct jp_error *err);

@@ -12,7 +12,8 @@ static int check_version(hid_t file, struct jp_error *err)
     hid_t attribute = H5Aopen(file, "format_version", H5P_DEFAULT);
     hid_t space = attribute < 0 ? -1 : H5Aget_space(attribute);
     bool read = space >= 0 && H5Sget_simple_extent_npoints(space) == 1 &&
-                H5Aread(attribute, H5T_NATIVE_INT32, &version) >= 0 && H5Aexists(file, "format") > 0;
+                H5Aread(attribute, H5T_NATIVE_INT32, &version) >= 0 &&
+                H5Aexists(file, "format") > 0;
     if (space >= 0)
         H5Sclose(space);
     if (attribute >= 0)
@@ -43,7 +44,8 @@ int jp_file_open(struct jp_report *report, const char *path, struct jp_error *er
     return check_version(id, err);
 }
 
-static bool find_column(hid_t compound, const struct jp_column *column, size_t *offset, size_t *size)
+static bool find_column(hid_t compound, const struct jp_column *column, size_t *offset,
+                        size_t *size)
 {
     int member = H5Tget_member_index(compound, column->name);
     hid_t found = member < 0 ? -1 : H5Tget_member_type(compound, (unsigned)member);
@@ -69,7 +71,8 @@ static int find_columns(const struct jp_table_form *form, hid_t type, struct jp_
         return jp_fail(err, "it is no table");
     for (size_t i = 0; form->columns[i].name; i++)
         if (!find_column(type, &form->columns[i], &packing->offset[i], &packing->size[i]))
-            return jp_fail(err, "column '%s' is missing or of the wrong type", form->columns[i].name);
+            return jp_fail(err, "column '%s' is missing or of the wrong type",
+                           form->columns[i].name);
     return 0;
 }
 
@@ -111,7 +114,8 @@ static hssize_t count_rows(hid_t dataset, size_t row_size)
 {
     enum { BEST_DEFLATE_RATIO = 1100 };
     hid_t space = H5Dget_space(dataset), layout = H5Dget_create_plist(dataset);
-    hssize_t rows = H5Sget_simple_extent_ndims(space) == 1 ? H5Sget_simple_extent_npoints(space) : -1;
+    hssize_t rows =
+        H5Sget_simple_extent_ndims(space) == 1 ? H5Sget_simple_extent_npoints(space) : -1;
     bool stored = H5Pget_layout(layout) == H5D_CHUNKED &&
                   (hsize_t)rows <= H5Dget_storage_size(dataset) * BEST_DEFLATE_RATIO / row_size;
     H5Pclose(layout);
@@ -151,7 +155,8 @@ int jp_file_scan(struct jp_report *report, enum jp_table table,
     jp_hdf5_start();
     hid_t dataset = H5Dopen2(report->file->id, form->path, H5P_DEFAULT);
     hid_t type = dataset < 0 ? -1 : H5Dget_type(dataset);
-    int result = type < 0 ? jp_hdf5_fail(err) : scan_dataset(report, form, dataset, type, visit, data, err);
+    int result =
+        type < 0 ? jp_hdf5_fail(err) : scan_dataset(report, form, dataset, type, visit, data, err);
     if (type >= 0)
         H5Tclose(type);
     if (dataset >= 0)

@@ -107,11 +107,12 @@ static hid_t create_dataset(hid_t file, const struct jp_table_form *form, hid_t 
 }
 
 /* Returns the first of `count` new rows, or -1. */
-static hssize_t make_room(struct jp_report_file *file, enum jp_table table, hid_t type, size_t count,
-                          size_t chunk, bool last)
+static hssize_t make_room(struct jp_report_file *file, enum jp_table table, hid_t type,
+                          size_t count, size_t chunk, bool last)
 {
     if (file->growing[table] <= 0) {
-        file->growing[table] = create_dataset(file->id, &jp_tables[table], type, count, chunk, !last);
+        file->growing[table] =
+            create_dataset(file->id, &jp_tables[table], type, count, chunk, !last);
         return file->growing[table] < 0 ? -1 : 0;
     }
     hid_t space = H5Dget_space(file->growing[table]);
@@ -122,7 +123,8 @@ static hssize_t make_room(struct jp_report_file *file, enum jp_table table, hid_
 }
 
 /* Writes whole chunks only, unless these are the table's last rows. */
-static int write_table(struct jp_report *report, enum jp_table table, bool last, struct jp_error *err)
+static int write_table(struct jp_report *report, enum jp_table table, bool last,
+                       struct jp_error *err)
 {
     const struct jp_table_form *form = &jp_tables[table];
     struct jp_any_rows *rows = jp_table_rows(report, table);
@@ -157,7 +159,8 @@ int jp_file_spill(struct jp_report *report, struct jp_error *err)
 {
     for (enum jp_table table = 0; table < JP_TABLES; table++)
         if (jp_tables[table].streamed &&
-            jp_table_rows(report, table)->count * jp_tables[table].row_size > (size_t)4 * JP_CHUNK_BYTES &&
+            jp_table_rows(report, table)->count * jp_tables[table].row_size >
+                (size_t)4 * JP_CHUNK_BYTES &&
             write_table(report, table, false, err) < 0)
             return -1;
     return 0;

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 /* A folder of our own beside the report, so that nobody can plant the draft's name. The folder of
- * parts is the first choice: a draft that a killed writer leaves there goes with the run's files. */
+ * parts is the first choice: a draft that a killed writer leaves there goes with the run's files.
+ */
 static char *make_workshop(const char *output, struct jp_error *err)
 {
     g_autofree char *folder = g_strconcat(output, JP_PARTS, NULL);
@@ -28,7 +29,8 @@ static char *make_workshop(const char *output, struct jp_error *err)
     return NULL;
 }
 
-static int write_draft(const char *parts, const char *run, const char *draft, bool *whole, struct jp_error *err)
+static int write_draft(const char *parts, const char *run, const char *draft, bool *whole,
+                       struct jp_error *err)
 {
     struct jp_report *report = jp_report_new();
     int result = jp_file_create(report, draft, err);
@@ -53,7 +55,8 @@ static char *publish(const char *draft, const char *output, const char *run, str
 {
     for (int attempt = 0;; attempt++) {
         g_autofree char *path = name_for(output, run, attempt);
-        /* Neither replaces a file. NFS has only the second, and some file systems only the first. */
+        /* Neither replaces a file. NFS has only the second, and some file systems only the first.
+         */
         if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
             (errno != EEXIST && link(draft, path) == 0))
             return g_steal_pointer(&path);
@@ -75,13 +78,15 @@ static void remove_parts(const char *parts, const char *run)
     rmdir(parts);
 }
 
-char *jp_merge(const char *parts, const char *run, const char *output, bool keep, struct jp_error *err)
+char *jp_merge(const char *parts, const char *run, const char *output, bool keep,
+               struct jp_error *err)
 {
     g_autofree char *workshop = make_workshop(output, err);
     char *path = NULL;
     bool whole = false;
     if (workshop) {
-        g_autofree char *draft = g_strdup_printf("%s/%s+report-%08x.draft", workshop, run, g_random_int());
+        g_autofree char *draft =
+            g_strdup_printf("%s/%s+report-%08x.draft", workshop, run, g_random_int());
         if (write_draft(parts, run, draft, &whole, err) == 0)
             path = publish(draft, output, run, err);
         unlink(draft);
@@ -107,7 +112,8 @@ bool jp_parts_are_live(const char *parts, const char *run)
     for (guint i = 0; i < names->len && !live; i++) {
         g_autofree char *path = g_build_filename(parts, names->pdata[i], NULL);
         struct stat info;
-        bool running = g_str_has_suffix(path, JP_PART_RUNNING) && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+        bool running = g_str_has_suffix(path, JP_PART_RUNNING) && stat(path, &info) == 0 &&
+                       S_ISREG(info.st_mode);
         FILE *file = running ? fopen(path, "re") : NULL;
         if (!file)
             continue;

@@ -27,7 +27,8 @@ void jp_job_line_add(struct jp_job_line *line, const float points[JP_POINTS], do
         if (isnan(more[i]))
             continue;
         bool first = isnan(line->sum[i]);
-        line->sum[i] = first || combine == JP_COMBINE_MAX ? fmaxf(line->sum[i], more[i]) : line->sum[i] + more[i];
+        line->sum[i] = first || combine == JP_COMBINE_MAX ? fmaxf(line->sum[i], more[i])
+                                                          : line->sum[i] + more[i];
         line->nodes[i] = first ? 1 : line->nodes[i] + 1;
     }
 }
@@ -38,7 +39,9 @@ bool jp_job_line_get(const struct jp_job_line *line, double step_s, enum jp_comb
     struct jp_job_line coarse = *line;
     coarsen_line(&coarse, step_s, peak);
     for (size_t i = 0; i < JP_POINTS; i++)
-        points[i] = line->step_s == 0 ? NAN : coarse.sum[i] / (combine == JP_COMBINE_MEAN ? coarse.nodes[i] : 1);
+        points[i] = line->step_s == 0
+                        ? NAN
+                        : coarse.sum[i] / (combine == JP_COMBINE_MEAN ? coarse.nodes[i] : 1);
     return line->step_s > 0;
 }
 
@@ -76,7 +79,8 @@ int jp_metric_list_find(struct jp_metric_list *list, const struct jp_metric_row 
         .coverage = NAN,
     };
     (void)JP_ADD(list->states);
-    g_hash_table_insert(list->index, g_steal_pointer(&key), GINT_TO_POINTER((int)report->metrics.count));
+    g_hash_table_insert(list->index, g_steal_pointer(&key),
+                        GINT_TO_POINTER((int)report->metrics.count));
     return (int)report->metrics.count - 1;
 }
 
@@ -130,8 +134,9 @@ void jp_metric_list_refuse(struct jp_metric_list *list, int metric, const char *
 
 void jp_metric_list_finish(struct jp_metric_list *list)
 {
-    static const enum jp_scope coarsest_first[] = {JP_SCOPE_NODE, JP_SCOPE_SOCKET, JP_SCOPE_NUMA, JP_SCOPE_DEVICE,
-                                                   JP_SCOPE_RANK, JP_SCOPE_CORE,   JP_SCOPE_HWTHREAD};
+    static const enum jp_scope coarsest_first[] = {JP_SCOPE_NODE,    JP_SCOPE_SOCKET, JP_SCOPE_NUMA,
+                                                   JP_SCOPE_DEVICE,  JP_SCOPE_RANK,   JP_SCOPE_CORE,
+                                                   JP_SCOPE_HWTHREAD};
     for (size_t i = 0; i < list->states.count; i++) {
         struct jp_metric_row *row = &list->report->metrics.row[list->first + i];
         if (*row->unavailable)

@@ -76,7 +76,8 @@ static bool settle_row(const struct jp_report *report, enum jp_table table, void
     switch ((int)table) {
     case JP_TABLE_JOB:
         return job->ranks > 0 && job->ranks <= JP_MAX_RANKS && job->runtime_s >= 0 &&
-               job->runtime_s <= JP_MAX_RUNTIME_S && job->step_s > 1e-3 && job->step_s <= JP_MAX_RUNTIME_S;
+               job->runtime_s <= JP_MAX_RUNTIME_S && job->step_s > 1e-3 &&
+               job->step_s <= JP_MAX_RUNTIME_S;
     case JP_TABLE_METRICS:
         return metric->scope != JP_SCOPE_DEVICE || (metric->min_node < 0 && metric->max_node < 0) ||
                (is_device(report, metric->min_id) && is_device(report, metric->max_id));

@@ -2,7 +2,8 @@
 
 enum { MAX_EVENTS = 1 << 14 }; /* in a report */
 
-static void add_metric(struct jp_scheme *scheme, struct jp_metric_list *list, struct jp_scheme_metric entry)
+static void add_metric(struct jp_scheme *scheme, struct jp_metric_list *list,
+                       struct jp_scheme_metric entry)
 {
     const struct jp_metric *metric = entry.metric;
     struct jp_metric_row like = {.group = metric->group,
@@ -20,23 +21,28 @@ static void add_set(struct jp_scheme *scheme, struct jp_metric_list *list, const
 {
     struct jp_report *report = list->report;
     size_t first = *JP_ADD(scheme->set_starts) = scheme->events.count;
-    int32_t number = report->events.count ? report->events.row[report->events.count - 1].set + 1 : 0;
+    int32_t number =
+        report->events.count ? report->events.row[report->events.count - 1].set + 1 : 0;
     JP_EACH (event, set->events) {
         JP_ADD(scheme->events)->job = JP_NO_NODES;
-        *JP_ADD(report->events) = (struct jp_event_row){.group = jp_report_text(report, "%s", set->group),
-                                                        .counter = jp_report_text(report, "%s", event->counter),
-                                                        .name = jp_report_text(report, "%s", event->name),
-                                                        .unavailable = "",
-                                                        .set = number};
+        *JP_ADD(report->events) =
+            (struct jp_event_row){.group = jp_report_text(report, "%s", set->group),
+                                  .counter = jp_report_text(report, "%s", event->counter),
+                                  .name = jp_report_text(report, "%s", event->name),
+                                  .unavailable = "",
+                                  .set = number};
     }
     JP_EACH (metric, set->metrics)
-        add_metric(scheme, list, (struct jp_scheme_metric){.metric = metric, .first_event = first, .events = set->events.count});
+        add_metric(scheme, list,
+                   (struct jp_scheme_metric){
+                       .metric = metric, .first_event = first, .events = set->events.count});
 }
 
 static void add_file(struct jp_report *report, const struct jp_plan_file *file)
 {
     /* Equal texts of a report are one string. */
-    struct jp_text_row row = {jp_report_text(report, "%s", file->path), jp_report_text(report, "%s", file->text)};
+    struct jp_text_row row = {jp_report_text(report, "%s", file->path),
+                              jp_report_text(report, "%s", file->text)};
     JP_EACH (known, report->files)
         if (known->name == row.name && known->text == row.text)
             return;
@@ -91,7 +97,8 @@ bool jp_scheme_matches(const struct jp_scheme *scheme, const json_t *plan)
 
 ptrdiff_t jp_scheme_event(const struct jp_scheme *scheme, json_int_t set, json_int_t event)
 {
-    if ((size_t)set >= scheme->plan->sets.count || (size_t)event >= scheme->plan->sets.row[set].events.count)
+    if ((size_t)set >= scheme->plan->sets.count ||
+        (size_t)event >= scheme->plan->sets.row[set].events.count)
         return -1;
     return (ptrdiff_t)(scheme->set_starts.row[set] + (size_t)event);
 }
@@ -106,14 +113,15 @@ void jp_scheme_evaluate(struct jp_scheme *scheme, const struct jp_amount *events
         bool counted = entry->global;
         for (size_t k = 0; k < entry->events && !counted; k++)
             counted = events[entry->first_event + k].measured;
-        scheme->results[i] = jp_amount_evaluate(counted ? entry->metric->formula : NULL, entry->metric->averaged,
-                                                entry->global ? scheme->results : events + entry->first_event,
-                                                scheme->scratch);
+        scheme->results[i] = jp_amount_evaluate(
+            counted ? entry->metric->formula : NULL, entry->metric->averaged,
+            entry->global ? scheme->results : events + entry->first_event, scheme->scratch);
     }
 }
 
 /* NULL if the metric's own events give no reason. */
-static const char *explain_by_events(const struct jp_scheme *scheme, const struct jp_scheme_metric *entry,
+static const char *explain_by_events(const struct jp_scheme *scheme,
+                                     const struct jp_scheme_metric *entry,
                                      const struct jp_report *report)
 {
     if (!entry->metric->formula)
@@ -122,22 +130,28 @@ static const char *explain_by_events(const struct jp_scheme *scheme, const struc
     const size_t *used = jp_formula_inputs(entry->metric->formula, &count);
     for (size_t i = 0; i < count && !entry->global; i++) {
         named += used[i] >= JP_VARIABLES;
-        if (used[i] >= JP_VARIABLES && *report->events.row[first + used[i] - JP_VARIABLES].unavailable)
+        if (used[i] >= JP_VARIABLES &&
+            *report->events.row[first + used[i] - JP_VARIABLES].unavailable)
             return report->events.row[first + used[i] - JP_VARIABLES].unavailable;
     }
-    return !named && entry->events && *report->events.row[first].unavailable ? report->events.row[first].unavailable : NULL;
+    return !named && entry->events && *report->events.row[first].unavailable
+               ? report->events.row[first].unavailable
+               : NULL;
 }
 
-const char *jp_scheme_explain(const struct jp_scheme *scheme, size_t metric, const struct jp_report *report)
+const char *jp_scheme_explain(const struct jp_scheme *scheme, size_t metric,
+                              const struct jp_report *report)
 {
     const struct jp_scheme_metric *entry = &scheme->metrics.row[metric];
     if (scheme->results[metric].measured)
         return "this processor does not have the boxes that it reads";
     const char *reason = explain_by_events(scheme, entry, report);
     size_t count = 0;
-    const size_t *used = entry->global && !reason ? jp_formula_inputs(entry->metric->formula, &count) : NULL;
+    const size_t *used =
+        entry->global && !reason ? jp_formula_inputs(entry->metric->formula, &count) : NULL;
     for (size_t i = 0; i < count && !reason; i++)
         if (used[i] >= JP_VARIABLES && !scheme->results[used[i] - JP_VARIABLES].measured)
-            reason = explain_by_events(scheme, &scheme->metrics.row[used[i] - JP_VARIABLES], report);
+            reason =
+                explain_by_events(scheme, &scheme->metrics.row[used[i] - JP_VARIABLES], report);
     return reason ? reason : "the processor's base frequency is not known";
 }

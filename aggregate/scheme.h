@@ -22,8 +22,8 @@ struct jp_scheme_metric {
 struct jp_scheme {
     json_t *json;
     struct jp_plan *plan;
-    size_t first_row;                        /* of its events in the report */
-    JP_ROWS(size_t) set_starts;              /* each set's first event */
+    size_t first_row;           /* of its events in the report */
+    JP_ROWS(size_t) set_starts; /* each set's first event */
     JP_ROWS(struct jp_scheme_event) events;
     JP_ROWS(struct jp_scheme_metric) metrics; /* the sets', then the global ones */
     int nodes;
@@ -47,6 +47,7 @@ void jp_scheme_evaluate(struct jp_scheme *scheme, const struct jp_amount *events
                         const double variables[JP_VARIABLES]);
 
 /* Why the last evaluation gave a metric no value, from the reasons in the report's events. */
-const char *jp_scheme_explain(const struct jp_scheme *scheme, size_t metric, const struct jp_report *report);
+const char *jp_scheme_explain(const struct jp_scheme *scheme, size_t metric,
+                              const struct jp_report *report);
 
 #endif

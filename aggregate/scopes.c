@@ -47,7 +47,8 @@ static int add_unit(struct jp_layout *layout, enum jp_scope scope, int id, doubl
     *place = (struct place){.seconds = seconds, .weight = 1};
     for (int i = 0; i < LAYERS; i++)
         place->within[i] = INT_MAX; /* no hardware thread seen yet */
-    g_hash_table_insert(layout->index, key_of(scope, id), GINT_TO_POINTER((int)layout->units.count));
+    g_hash_table_insert(layout->index, key_of(scope, id),
+                        GINT_TO_POINTER((int)layout->units.count));
     return (int)layout->units.count - 1;
 }
 
@@ -63,7 +64,8 @@ static void cover(struct jp_layout *layout, int unit, const struct cpu *cpu)
     enum jp_scope layer = layout->units.row[unit].scope;
     int *within = layout->places.row[unit].within;
     for (enum jp_scope scope = 0; scope < (int)LAYERS; scope++) {
-        bool finer = layer == JP_SCOPE_SOCKET || (layer == JP_SCOPE_CORE && scope == JP_SCOPE_HWTHREAD);
+        bool finer =
+            layer == JP_SCOPE_SOCKET || (layer == JP_SCOPE_CORE && scope == JP_SCOPE_HWTHREAD);
         if (scope == layer) {
             within[scope] = unit;
         } else if (finer || (within[scope] != INT_MAX && within[scope] != cpu->unit[scope])) {
@@ -137,8 +139,9 @@ static void count_pieces(struct jp_layout *layout)
     }
 }
 
-struct jp_layout *jp_layout_new(const struct jp_node_row *node, const struct jp_hwthread_row *hwthreads,
-                                size_t hwthread_count, const struct jp_rank_row *ranks, size_t rank_count)
+struct jp_layout *jp_layout_new(const struct jp_node_row *node,
+                                const struct jp_hwthread_row *hwthreads, size_t hwthread_count,
+                                const struct jp_rank_row *ranks, size_t rank_count)
 {
     struct jp_layout *layout = g_new0(struct jp_layout, 1);
     layout->index = g_hash_table_new(NULL, NULL);
@@ -150,9 +153,11 @@ struct jp_layout *jp_layout_new(const struct jp_node_row *node, const struct jp_
         if (row->ranks <= 0 || row->id < 0 || row->id >= JP_MAX_CPUS)
             continue;
         by_id[row->id] = &cpus[i];
-        cpus[i].unit[JP_SCOPE_HWTHREAD] = add_unit(layout, JP_SCOPE_HWTHREAD, row->id, node->runtime_s);
+        cpus[i].unit[JP_SCOPE_HWTHREAD] =
+            add_unit(layout, JP_SCOPE_HWTHREAD, row->id, node->runtime_s);
         cpus[i].unit[JP_SCOPE_CORE] = add_unit(layout, JP_SCOPE_CORE, row->core, node->runtime_s);
-        cpus[i].unit[JP_SCOPE_SOCKET] = add_unit(layout, JP_SCOPE_SOCKET, row->socket, node->runtime_s);
+        cpus[i].unit[JP_SCOPE_SOCKET] =
+            add_unit(layout, JP_SCOPE_SOCKET, row->socket, node->runtime_s);
         cpus[i].unit[JP_SCOPE_RANK] = -1;
         add_unit(layout, JP_SCOPE_NUMA, row->numa, node->runtime_s);
     }
@@ -208,7 +213,8 @@ static void add_layer(const struct jp_layout *layout, enum jp_scope layer, struc
             continue;
         double scale = place->seconds / sums[unit].seconds;
         /* Time beyond a rank's end adds next to nothing to its own threads' counts. */
-        struct jp_amount piece = {.value = sums[unit].count * (layer == JP_SCOPE_RANK ? fmax(scale, 1) : scale),
+        struct jp_amount piece = {.value = sums[unit].count *
+                                           (layer == JP_SCOPE_RANK ? fmax(scale, 1) : scale),
                                   .pieces = place->weight,
                                   .coverage = fmin(1 / scale, 1),
                                   .shared = layout->units.row[unit].shared};
@@ -231,8 +237,8 @@ static void blend(struct jp_amount *amount, const struct sum *sum)
     amount->measured = true;
 }
 
-void jp_layout_spread(const struct jp_layout *layout, const struct jp_count_row *counts, size_t count,
-                      bool absent, struct jp_amount *amounts, size_t stride)
+void jp_layout_spread(const struct jp_layout *layout, const struct jp_count_row *counts,
+                      size_t count, bool absent, struct jp_amount *amounts, size_t stride)
 {
     size_t units = layout->units.count;
     unsigned layers = 0;
@@ -256,7 +262,8 @@ void jp_layout_spread(const struct jp_layout *layout, const struct jp_count_row 
         }
         add_layer(layout, layer, sums);
         for (size_t unit = 0; unit < units; unit++)
-            if (sums[unit].pieces > 0 && sums[unit].pieces == layout->places.row[unit].pieces[layer])
+            if (sums[unit].pieces > 0 &&
+                sums[unit].pieces == layout->places.row[unit].pieces[layer])
                 blend(&amounts[unit * stride], &sums[unit]);
     }
 }
@@ -294,7 +301,8 @@ struct jp_amount jp_amount_evaluate(const struct jp_formula *formula, bool avera
         }
         const struct jp_amount *input = &inputs[used[i] - JP_VARIABLES];
         jp_amount_add(&result, input);
-        scratch[used[i]] = averaged && input->pieces > 0 ? input->value / input->pieces : input->value;
+        scratch[used[i]] =
+            averaged && input->pieces > 0 ? input->value / input->pieces : input->value;
         named++;
     }
     /* Boxes that do not exist add nothing to others, but make no metric by themselves. */

@@ -29,8 +29,9 @@ struct jp_unit {
 struct jp_layout;
 
 /* The rows are those of one node. Only what its ranks may run on becomes a unit. */
-struct jp_layout *jp_layout_new(const struct jp_node_row *node, const struct jp_hwthread_row *hwthreads,
-                                size_t hwthread_count, const struct jp_rank_row *ranks, size_t rank_count);
+struct jp_layout *jp_layout_new(const struct jp_node_row *node,
+                                const struct jp_hwthread_row *hwthreads, size_t hwthread_count,
+                                const struct jp_rank_row *ranks, size_t rank_count);
 void jp_layout_free(struct jp_layout *layout);
 
 /* The first unit is the node. */
@@ -40,8 +41,8 @@ const struct jp_unit *jp_layout_units(const struct jp_layout *layout, size_t *co
 int jp_layout_find(const struct jp_layout *layout, enum jp_scope scope, int id);
 
 /* Turns one event's counts into an amount for each unit, `stride` amounts apart. */
-void jp_layout_spread(const struct jp_layout *layout, const struct jp_count_row *counts, size_t count,
-                      bool absent, struct jp_amount *amounts, size_t stride);
+void jp_layout_spread(const struct jp_layout *layout, const struct jp_count_row *counts,
+                      size_t count, bool absent, struct jp_amount *amounts, size_t stride);
 
 /* Adds a node's amount to the job's, which begins as JP_NO_NODES. */
 #define JP_NO_NODES ((struct jp_amount){.measured = true, .absent = true, .coverage = 1})

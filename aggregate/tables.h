@@ -1,4 +1,5 @@
-/* tables.h - the columns of the report's tables, from which writing, reading and checking follow. */
+/* tables.h - the columns of the report's tables, from which writing, reading and checking follow.
+ */
 #ifndef JP_TABLES_H
 #define JP_TABLES_H
 

@@ -12,7 +12,8 @@ char *jp_output_path(const char *output, const char *program, const char *run)
     g_autofree char *cwd = g_get_current_dir();
     if (!output || !*output)
         output = cwd;
-    g_autofree char *at_home = g_str_has_prefix(output, "~/") ? g_strconcat(g_get_home_dir(), output + 1, NULL) : NULL;
+    g_autofree char *at_home =
+        g_str_has_prefix(output, "~/") ? g_strconcat(g_get_home_dir(), output + 1, NULL) : NULL;
     output = at_home ? at_home : output; /* no shell expands it in --output=~/x */
     /* Not canonicalised: ".." after a link must mean what it means to the kernel. */
     g_autofree char *path =
@@ -105,7 +106,8 @@ char *jp_parts_of(const char *path)
 
 bool jp_part_is_journal(const char *name)
 {
-    return strchr(name, '+') && (g_str_has_suffix(name, JP_PART_RUNNING) || g_str_has_suffix(name, JP_PART_FINAL));
+    return strchr(name, '+') &&
+           (g_str_has_suffix(name, JP_PART_RUNNING) || g_str_has_suffix(name, JP_PART_FINAL));
 }
 
 char *jp_parts_latest_run(const char *folder)

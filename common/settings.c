@@ -53,7 +53,8 @@ int jp_settings_read(struct jp_settings *settings, struct jp_error *err)
             jp_fail(err, "JOBPROF_SYSROOT is '%s', which is no folder", settings->sysroot);
         settings->sysroot = "/";
     }
-    settings->pin = (enum jp_pin)choice_of("JOBPROF_PIN", "none, hwthread, core, numa, socket", err);
+    settings->pin =
+        (enum jp_pin)choice_of("JOBPROF_PIN", "none, hwthread, core, numa, socket", err);
     settings->counters =
         (enum jp_counters)choice_of("JOBPROF_COUNTERS", "auto, likwid, perf, none", err);
     settings->interval_s = interval_of("JOBPROF_INTERVAL", err);

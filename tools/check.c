@@ -12,8 +12,9 @@ static struct jp_report *probe(struct jp_error *err)
     g_autofree char *agent = jp_install_path("libexec/jobprof/jobprof-agent");
     g_autoptr(GError) error = NULL;
     int fd;
-    if (!g_spawn_async_with_pipes(NULL, (char *[]){agent, "--probe", NULL}, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-                                  NULL, NULL, NULL, &fd, NULL, &error)) {
+    if (!g_spawn_async_with_pipes(NULL, (char *[]){agent, "--probe", NULL}, NULL,
+                                  G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL, NULL, &fd, NULL,
+                                  &error)) {
         jp_fail(err, "%s", error->message);
         return NULL;
     }
@@ -51,7 +52,8 @@ static void print_alike(const struct jp_report *report, const struct jp_metric_r
     g_autoptr(GString) names = g_string_new(NULL);
     int count = 0;
     JP_EACH (metric, report->metrics) {
-        if (!g_str_equal(metric->group, first->group) || !g_str_equal(metric->unavailable, first->unavailable))
+        if (!g_str_equal(metric->group, first->group) ||
+            !g_str_equal(metric->unavailable, first->unavailable))
             continue;
         if (metric < first)
             return;
@@ -69,8 +71,8 @@ static void print_machine(const struct jp_report *report)
 {
     const struct jp_node_row *node = report->nodes.row;
     g_autofree char *host = jp_printable(node->host), *cpu = jp_printable(node->cpu);
-    printf("%s: %s\n  sockets: %d, NUMA domains: %d, cores: %d, hardware threads: %d\n", host, cpu, node->sockets,
-           node->numa_domains, node->cores, node->hwthreads);
+    printf("%s: %s\n  sockets: %d, NUMA domains: %d, cores: %d, hardware threads: %d\n", host, cpu,
+           node->sockets, node->numa_domains, node->cores, node->hwthreads);
     printf("  hardware counters: %s\n", *report->job->counters ? report->job->counters : "none");
 
     puts("\nCan measure");
@@ -103,11 +105,12 @@ static void print_machine(const struct jp_report *report)
 
 int jp_command_check(int argc, char **argv)
 {
-    const struct jp_usage_text usage = {
-        "[FILE...]",
-        "Says what this machine can measure with the JOBPROF_ settings in force, what would unlock\n"
-        "the rest, and which groups there are. With files, checks groups and configurations instead.",
-        0, -1};
+    const struct jp_usage_text usage = {"[FILE...]",
+                                        "Says what this machine can measure with the JOBPROF_ "
+                                        "settings in force, what would unlock\n"
+                                        "the rest, and which groups there are. With files, checks "
+                                        "groups and configurations instead.",
+                                        0, -1};
     char **files = jp_command_parse(argc, argv, &usage, NULL);
     if (*files) {
         bool usable = true;

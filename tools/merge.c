@@ -28,11 +28,13 @@ int jp_command_merge(int argc, char **argv)
     gboolean keep = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write the report to PATH", "PATH"},
-        {"run", 0, 0, G_OPTION_ARG_FILENAME, &run, "Merge this run, and not the latest, even if it seems to be going on", "ID"},
+        {"run", 0, 0, G_OPTION_ARG_FILENAME, &run,
+         "Merge this run, and not the latest, even if it seems to be going on", "ID"},
         {"keep", 0, 0, G_OPTION_ARG_NONE, &keep, "Keep the parts", NULL},
         {0}};
     const struct jp_usage_text usage = {
-        "REPORT.parts", "Turns the parts that a killed job left into a report, and prints its path.", 1, 1};
+        "REPORT.parts",
+        "Turns the parts that a killed job left into a report, and prints its path.", 1, 1};
     const char *path = jp_command_parse(argc, argv, &usage, options)[0];
     signal(SIGXFSZ, SIG_IGN);
 

@@ -42,11 +42,19 @@ static int spawn_writer(char **argv, int output, pid_t *pid)
 }
 
 /* The writer prints the report's path, or one line that says why there is none. */
-static char *run_writer(struct conclusion *conclusion, char *report, bool keep, struct jp_error *err)
+static char *run_writer(struct conclusion *conclusion, char *report, bool keep,
+                        struct jp_error *err)
 {
     g_autofree char *program = jp_install_path("bin/jobprof");
-    char *argv[] = {program, "merge", "--run", (char *)conclusion->node->run, "--output", report,
-                    conclusion->shelf->folder, keep ? "--keep" : NULL, NULL};
+    char *argv[] = {program,
+                    "merge",
+                    "--run",
+                    (char *)conclusion->node->run,
+                    "--output",
+                    report,
+                    conclusion->shelf->folder,
+                    keep ? "--keep" : NULL,
+                    NULL};
     int ends[2];
     pid_t pid = 0;
     int error = pipe2(ends, O_CLOEXEC) != 0 ? errno : 0;

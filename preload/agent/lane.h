@@ -19,8 +19,9 @@ struct jp_board {
     bool stop;
     unsigned wanted[JP_MAX_LANES];
     _Atomic double busy_since[JP_MAX_LANES]; /* from the lanes; 0 between rounds */
-    _Alignas(struct jp_placement) char placement[sizeof(struct jp_placement) +
-                                                 JP_MAX_LOCAL_RANKS * sizeof(struct jp_placed_rank)];
+    _Alignas(
+        struct jp_placement) char placement[sizeof(struct jp_placement) +
+                                            JP_MAX_LOCAL_RANKS * sizeof(struct jp_placed_rank)];
 };
 
 enum jp_lane_state { JP_LANE_OPENING, JP_LANE_OPEN, JP_LANE_FAILED, JP_LANE_DONE };

@@ -138,8 +138,8 @@ struct jp_lanes *jp_lanes_start(const struct jp_context *context,
                                 const struct jp_settings *settings, json_t *notes)
 {
     struct jp_lanes *lanes = g_new0(struct jp_lanes, 1);
-    lanes->board = mmap(NULL, sizeof *lanes->board, PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    lanes->board =
+        mmap(NULL, sizeof *lanes->board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (lanes->board == MAP_FAILED)
         g_error("map the sources' board: %s", strerror(errno));
     lanes->board->interval_s = settings->interval_s;
@@ -150,7 +150,8 @@ struct jp_lanes *jp_lanes_start(const struct jp_context *context,
         lanes->perf = add_lane(lanes, &jp_source_perf, context);
     const json_t *configured = context->plan->collectors;
     for (const struct jp_source *const *source = jp_collectors; *source; source++)
-        if (configured ? json_object_get(configured, (*source)->name) != NULL : (*source)->by_default)
+        if (configured ? json_object_get(configured, (*source)->name) != NULL
+                       : (*source)->by_default)
             add_lane(lanes, *source, context);
     note_unknown_collectors(configured, notes);
 
@@ -191,7 +192,8 @@ void jp_lanes_place(struct jp_lanes *lanes, const struct jp_placement *placement
     if (first)
         lanes->core_from_perf = unbound && lanes->likwid && lanes->perf && jp_perf_has_core_pmu();
     board->version++;
-    memcpy(board->placement, placement, sizeof *placement + placement->count * sizeof *placement->ranks);
+    memcpy(board->placement, placement,
+           sizeof *placement + placement->count * sizeof *placement->ranks);
     board->started = started;
     board->stop = stop;
     share_counters(lanes);
@@ -279,7 +281,8 @@ static char *overdue(const struct jp_lanes *lanes, const struct lane *lane, doub
     if (lane->state == JP_LANE_OPENING && lane->pid > 0)
         return g_strdup("the job ended before its library had started");
     bool counts = lane == lanes->likwid || lane == lanes->perf;
-    if (now > (since > 0 ? since : lanes->stopped) + (counts ? counter_patience_s : collector_patience_s))
+    if (now >
+        (since > 0 ? since : lanes->stopped) + (counts ? counter_patience_s : collector_patience_s))
         return g_strdup("it was blocked when the job ended");
     return NULL;
 }

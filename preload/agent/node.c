@@ -84,7 +84,8 @@ bool jp_node_admit(struct jp_node *node, struct jp_rank *rank)
     jp_placement_update(rank);
     if (node->settings.pin != JP_PIN_NONE && !jp_node_is_bound(node, rank))
         jp_topology_pin(&node->topology, node->settings.pin,
-                        link->local_rank >= 0 ? link->local_rank : (int)node->ranks->len, &link->pin);
+                        link->local_rank >= 0 ? link->local_rank : (int)node->ranks->len,
+                        &link->pin);
     g_ptr_array_add(node->ranks, rank);
     return true;
 }
@@ -121,9 +122,9 @@ static void choose_ranks(struct jp_node *node)
         bool begun = rank->state != JP_RANK_STARTING;
         if (begun && i == 0)
             node->world_size = rank->link->size;
-        bool stranger = begun && i > 0 &&
-                        (rank->link->size != node->world_size ||
-                         rank->rank == jp_node_rank(node, i - 1)->rank);
+        bool stranger =
+            begun && i > 0 &&
+            (rank->link->size != node->world_size || rank->rank == jp_node_rank(node, i - 1)->rank);
         if (begun && !stranger) {
             i++;
             continue;

@@ -53,7 +53,8 @@ void jp_process_put(struct jp_sample *sample, struct jp_rank *rank, bool all_tol
         /* A total must not fall, as it would from the rank's exact figure to one in clock ticks,
          * or with a thread that has ended and taken its migrations along. */
         if (i != JP_USAGE_RSS_BYTES && !isnan(value))
-            value = rank->highest[i] = fmax(value, fmax(rank->highest[i], rank->link->at_start.item[i]));
+            value = rank->highest[i] =
+                fmax(value, fmax(rank->highest[i], rank->link->at_start.item[i]));
         jp_sample_put(sample, &measures[i], place_of(rank), value);
     }
     struct jp_rank_record record;

@@ -21,7 +21,7 @@ struct server {
     struct jp_shelf shelf;
     GByteArray *journal;
     int signals, deaths; /* a signalfd, and an epoll of the ranks' pidfds */
-    bool rung; /* a rank has asked for a look */
+    bool rung;           /* a rank has asked for a look */
     bool meets;
     double look_due, journal_due;
 };

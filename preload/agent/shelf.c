@@ -107,7 +107,8 @@ bool jp_shelf_save(struct jp_shelf *shelf, const GByteArray *journal, bool final
         g_autofree char *old_folder = g_strdup(shelf->folder);
         before.folder = old_folder;
         before.fd = shelf->fd < 0 ? -1 : dup(shelf->fd);
-        bool saved = open_folder(shelf, &err) == 0 && write_journal(shelf, journal, final, &err) == 0;
+        bool saved =
+            open_folder(shelf, &err) == 0 && write_journal(shelf, journal, final, &err) == 0;
         if (saved && old_folder && !g_str_equal(old_folder, shelf->folder))
             jp_shelf_clear(&before);
         if (before.fd >= 0)
@@ -135,7 +136,8 @@ bool jp_shelf_store(struct jp_shelf *shelf, int connection, void (*tick)(void *)
     while (fd >= 0 && (size = read(connection, bytes, sizeof bytes)) > 0 &&
            write_all(fd, bytes, (size_t)size))
         tick(data);
-    return finish_draft(shelf, fd, draft, name, size == 0 && (fdatasync(fd) == 0 || errno == EINVAL));
+    return finish_draft(shelf, fd, draft, name,
+                        size == 0 && (fdatasync(fd) == 0 || errno == EINVAL));
 }
 
 bool jp_shelf_mark(struct jp_shelf *shelf, const char *ending)
@@ -183,7 +185,8 @@ static bool is_running(const struct jp_shelf *shelf, const char *name, double ag
     double now = shelf->file_time + (jp_now() - shelf->saved_at);
     struct stat info;
     return g_str_has_suffix(name, JP_PART_RUNNING) && !g_str_has_prefix(name, shelf->stem) &&
-           fstatat(shelf->fd, name, &info, 0) == 0 && !jp_journal_is_stale(now - (double)info.st_mtime, age);
+           fstatat(shelf->fd, name, &info, 0) == 0 &&
+           !jp_journal_is_stale(now - (double)info.st_mtime, age);
 }
 
 bool jp_shelf_others_run(struct jp_shelf *shelf, double age)

@@ -13,9 +13,9 @@ struct jp_shelf {
     char *stem;   /* of this node's journal */
     char *folder; /* NULL until something has been saved */
     int fd;
-    int refuge;             /* how many places have failed */
-    struct jp_error trouble; /* why the first one did */
-    char *running;           /* another node's journal that was last seen running */
+    int refuge;                 /* how many places have failed */
+    struct jp_error trouble;    /* why the first one did */
+    char *running;              /* another node's journal that was last seen running */
     double saved_at, file_time; /* our last write, by jp_now() and by the file system's clock */
 };
 

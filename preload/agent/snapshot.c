@@ -8,13 +8,14 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* The only variables that reach a report; docs/report-format.md lists them. Others may be secret. */
+/* The only variables that reach a report; docs/report-format.md lists them. Others may be secret.
+ */
 static const char *const recorded_variables[] = {
-    "SLURM_JOB_ID",        "SLURM_STEP_ID",        "SLURM_JOB_NAME",      "SLURM_CLUSTER_NAME",
-    "SLURM_JOB_PARTITION", "SLURM_JOB_ACCOUNT",    "SLURM_ARRAY_JOB_ID",  "SLURM_ARRAY_TASK_ID",
-    "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "OMP_NUM_THREADS",      "OMP_PLACES",          "OMP_PROC_BIND",
-    "JOBPROF_GROUPS",      "JOBPROF_CONFIG",       "JOBPROF_INTERVAL",    "JOBPROF_COUNTERS",
-    "JOBPROF_PIN",         "CUDA_VISIBLE_DEVICES", "JOBPROF_SYSROOT"};
+    "SLURM_JOB_ID",        "SLURM_STEP_ID",      "SLURM_JOB_NAME",       "SLURM_CLUSTER_NAME",
+    "SLURM_JOB_PARTITION", "SLURM_JOB_ACCOUNT",  "SLURM_ARRAY_JOB_ID",   "SLURM_ARRAY_TASK_ID",
+    "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "OMP_NUM_THREADS",      "OMP_PLACES",
+    "OMP_PROC_BIND",       "JOBPROF_GROUPS",     "JOBPROF_CONFIG",       "JOBPROF_INTERVAL",
+    "JOBPROF_COUNTERS",    "JOBPROF_PIN",        "CUDA_VISIBLE_DEVICES", "JOBPROF_SYSROOT"};
 
 static json_t *environment_of(const struct jp_node *node)
 {
@@ -50,11 +51,10 @@ static char *node_text(const struct jp_node *node)
     g_autofree char *directory = g_get_current_dir();
     const struct {
         const char *key, *text;
-    } texts[] = {{"run", node->run},          {"tag", getenv("JOBPROF_TAG")},
-                 {"host", system.nodename},   {"kernel", system.release},
-                 {"user", g_get_user_name()}, {"directory", directory},
-                 {"command", first->command}, {"program", first->program},
-                 {"cpu", node->cpu.name}};
+    } texts[] = {
+        {"run", node->run},          {"tag", getenv("JOBPROF_TAG")}, {"host", system.nodename},
+        {"kernel", system.release},  {"user", g_get_user_name()},    {"directory", directory},
+        {"command", first->command}, {"program", first->program},    {"cpu", node->cpu.name}};
     g_autoptr(json_t) json =
         json_pack("{so so so sO}", "mpi_library", mpi_library_of(first->link), "environment",
                   environment_of(node), "plan", jp_plan_to_json(node->plan), "notes", node->notes);

@@ -64,7 +64,8 @@ static void describe(hwloc_topology_t machine, hwloc_obj_t pu, struct jp_topolog
         hwthread->socket = (int)(socket->os_index == HWLOC_UNKNOWN_INDEX ? socket->logical_index
                                                                          : socket->os_index);
     hwthread->numa = MAX(hwloc_bitmap_first(pu->nodeset), 0);
-    hwthread->allowed = hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(machine), pu->os_index);
+    hwthread->allowed =
+        hwloc_bitmap_isset(hwloc_topology_get_allowed_cpuset(machine), pu->os_index);
     if (hwthread->allowed)
         jp_cpus_add(&topology->allowed, hwthread->id);
 }
@@ -96,21 +97,23 @@ int jp_topology_load(struct jp_topology *topology, struct jp_error *err)
 }
 
 /* A number that the hardware threads of one unit share, and that puts the units in order. */
-static int64_t unit_of(const struct jp_topology *topology, const struct jp_hwthread_record *hwthread,
-                       enum jp_pin pin)
+static int64_t unit_of(const struct jp_topology *topology,
+                       const struct jp_hwthread_record *hwthread, enum jp_pin pin)
 {
     int64_t socket = hwthread->socket, core = socket * JP_MAX_CPUS + hwthread->core;
     if (pin != JP_PIN_HWTHREAD)
         return pin == JP_PIN_CORE ? core : pin == JP_PIN_NUMA ? hwthread->numa : socket;
     int64_t siblings_before = 0;
-    for (const struct jp_hwthread_record *other = topology->hwthreads.row; other < hwthread; other++)
+    for (const struct jp_hwthread_record *other = topology->hwthreads.row; other < hwthread;
+         other++)
         siblings_before += other->allowed && other->core == hwthread->core;
     return siblings_before << 48 | core;
 }
 
 static int ascending(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 void jp_topology_pin(const struct jp_topology *topology, enum jp_pin pin, int local_rank,

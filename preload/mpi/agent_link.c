@@ -28,8 +28,9 @@ static void name_socket(const char *run, uint64_t attempt)
     struct stat processes = {0};
     stat("/proc/self/ns/pid", &processes);
     memset(address.sun_path, 0, sizeof address.sun_path);
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "jobprof-%u-%s-%" PRIx64 "-%" PRIx64,
-             geteuid(), run, jp_hash(processes.st_ino + sizeof(struct jp_link), host), attempt);
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
+             "jobprof-%u-%s-%" PRIx64 "-%" PRIx64, geteuid(), run,
+             jp_hash(processes.st_ino + sizeof(struct jp_link), host), attempt);
 }
 
 /* errno is EPERM if another user listens there. */

@@ -34,7 +34,8 @@ int jp_agent_find(struct jp_error *err)
     Dl_info self;
     char *named = NULL;
     if (!dladdr(launch_folder, &self) ||
-        asprintf(&named, "%s/%s", self.dli_fname[0] == '/' ? "" : launch_folder, self.dli_fname) < 0)
+        asprintf(&named, "%s/%s", self.dli_fname[0] == '/' ? "" : launch_folder, self.dli_fname) <
+            0)
         return jp_fail(err, "cannot tell where libjobprof.so is");
     char *library = realpath(named, NULL);
     free(named);
@@ -97,7 +98,8 @@ static int become_agent(void *data)
 static int leave_orphan(void *data)
 {
     struct birth *birth = data;
-    if (clone(become_agent, birth->stacks + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, birth) < 0)
+    if (clone(become_agent, birth->stacks + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, birth) <
+        0)
         birth->error = errno;
     return 0;
 }

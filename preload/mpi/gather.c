@@ -156,7 +156,8 @@ bool jp_gather(struct jp_link *link, int rank)
     gather.link = link;
     gather.abi = jp_mpi_abi();
     gather.patience = JP_PATIENCE_S;
-    /* Our errors, such as running out of communicators, must not reach the application's handler. */
+    /* Our errors, such as running out of communicators, must not reach the application's handler.
+     */
     jp_word world = gather.abi->comm_world, handler = 0;
     if (JP_PMPI(Comm_get_errhandler, world, (jp_word)&handler) != 0)
         return false;

@@ -104,8 +104,8 @@ void jp_launch_read(struct jp_launch *launch)
         launch->local_rank = number_of("OMPI_COMM_WORLD_LOCAL_RANK");
         launch->local_size = number_of("OMPI_COMM_WORLD_LOCAL_SIZE");
         /* Open MPI 4's namespace has only 16 bits that differ between runs. */
-        name_by_hash(launch, jp_hash(other_identity(true),
-                                     getenv("OMPI_MCA_orte_precondition_transports")));
+        name_by_hash(
+            launch, jp_hash(other_identity(true), getenv("OMPI_MCA_orte_precondition_transports")));
     } else if ((launch->local_rank = number_of("MPI_LOCALRANKID")) >= 0) {
         launch->rank = number_of("PMI_RANK");
         launch->local_size = number_of("MPI_LOCALNRANKS");

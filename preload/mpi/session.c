@@ -188,7 +188,8 @@ static void start_run(void)
     int key = 0;
     JP_PMPI(Comm_rank, abi->comm_world, (jp_word)&session.rank);
     JP_PMPI(Comm_size, abi->comm_world, (jp_word)&session.size);
-    if (JP_PMPI(Comm_create_keyval, (jp_word)do_not_copy, (jp_word)in_finalize, (jp_word)&key) == 0) {
+    if (JP_PMPI(Comm_create_keyval, (jp_word)do_not_copy, (jp_word)in_finalize, (jp_word)&key) ==
+        0) {
         JP_PMPI(Comm_set_attr, abi->comm_self, key);
         JP_PMPI(Comm_free_keyval, (jp_word)&key);
     }

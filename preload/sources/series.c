@@ -32,7 +32,9 @@ static void add_to_point(struct jp_track *track, size_t point, double amount, do
 {
     double *sum = &track->amount[point];
     if (seconds > 0)
-        *sum = !track->peak ? *sum + amount : track->seconds[point] > 0 ? fmax(*sum, amount) : amount;
+        *sum = !track->peak                ? *sum + amount
+               : track->seconds[point] > 0 ? fmax(*sum, amount)
+                                           : amount;
     track->seconds[point] += seconds;
 }
 
@@ -118,7 +120,8 @@ bool jp_series_timeline(const struct jp_series *series, struct jp_timeline_recor
     for (size_t i = 0; i < JP_POINTS; i++) {
         double seconds = track->seconds[i];
         timeline->points[i] =
-            seconds > 0 ? (float)(track->peak ? track->amount[i] : track->amount[i] / seconds) : NAN;
+            seconds > 0 ? (float)(track->peak ? track->amount[i] : track->amount[i] / seconds)
+                        : NAN;
     }
     return true;
 }

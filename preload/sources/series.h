@@ -12,7 +12,7 @@ struct jp_series {
     struct jp_series_record record;
     bool begun;
     double last_age;
-    long double last; /* the last reading; of an event, its last rate */
+    long double last;       /* the last reading; of an event, its last rate */
     struct jp_track *track; /* NULL without a timeline */
 };
 

@@ -28,7 +28,8 @@ static int common_socket(const struct jp_topology *topology, const struct jp_cpu
     return socket;
 }
 
-struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp_scope scope, int id)
+struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp_scope scope,
+                                       int id)
 {
     const struct jp_placement *placement = context->placement;
     if (scope == JP_SCOPE_RANK) {
@@ -36,7 +37,8 @@ struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp
             bsearch(&id, placement->ranks, placement->count, sizeof *rank, by_number);
         if (!rank)
             return (struct jp_unit_place){0};
-        return (struct jp_unit_place){true, rank->running, common_socket(context->topology, &rank->cpus)};
+        return (struct jp_unit_place){true, rank->running,
+                                      common_socket(context->topology, &rank->cpus)};
     }
     if (scope == JP_SCOPE_HWTHREAD) {
         const struct jp_hwthread_record *hwthread = jp_topology_find(context->topology, id);

@@ -292,7 +292,8 @@ static void roll_up_event(struct jp_sample *sample, struct measure *measure,
     g_hash_table_iter_init(&iter, measure->series);
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
         const struct jp_series *series = value;
-        struct jp_unit_place place = jp_placement_find(context, series->record.scope, series->record.id);
+        struct jp_unit_place place =
+            jp_placement_find(context, series->record.scope, series->record.id);
         if (!place.in_job || (!place.running && series->last_age < sample->age))
             continue;
         node += (double)series->last;

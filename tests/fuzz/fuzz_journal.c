@@ -15,7 +15,8 @@ static GByteArray *with_checksums(const uint8_t *data, size_t size)
         if (whole > size)
             break;
         g_autofree char *json = g_strndup((const char *)data + sizeof header, header.json_size);
-        jp_chunk_append(journal, header.type, json, data + whole - header.data_size, header.data_size);
+        jp_chunk_append(journal, header.type, json, data + whole - header.data_size,
+                        header.data_size);
         data += whole;
         size -= whole;
     }

@@ -32,7 +32,8 @@ static void sleep_for(double seconds)
 
 static void burn(double seconds)
 {
-    for (double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds; seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;)
+    for (double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;)
         for (volatile int i = 0; i < 20000; i++)
             continue;
 }
@@ -83,8 +84,8 @@ static void announce(void)
 static void spawn_child(char *self)
 {
     MPI_Comm children;
-    MPI_Comm_spawn(self, (char *[]){"say", "part", NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
-                   MPI_ERRCODES_IGNORE);
+    MPI_Comm_spawn(self, (char *[]){"say", "part", NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                   &children, MPI_ERRCODES_IGNORE);
     MPI_Comm_disconnect(&children);
 }
 

@@ -1,4 +1,5 @@
-/* mishap.c - a library that, preloaded, makes the system misbehave as MISHAP in the environment says.
+/* mishap.c - a library that, preloaded, makes the system misbehave as MISHAP in the environment
+ * says.
  *
  *   locks   every file lock is refused, as on some parallel file systems
  *   writer  the report's writer is killed at its third write
@@ -17,7 +18,8 @@
 static bool wanted(const char *mishap)
 {
     const char *value = getenv("MISHAP");
-    return value && strcmp(value, mishap) == 0 && strncmp(program_invocation_short_name, "jobprof", 7) == 0;
+    return value && strcmp(value, mishap) == 0 &&
+           strncmp(program_invocation_short_name, "jobprof", 7) == 0;
 }
 
 int flock(int fd, int operation)

@@ -65,9 +65,10 @@ static void describe(char *text, const char *when)
     sched_getaffinity(0, sizeof cpus, &cpus);
     int child = waitpid(-1, NULL, WNOHANG | (int)__WALL);
     sprintf(text,
-            "%s: signals %lx %lx %lx, SIGCHLD %d, wait %d, %d CPUs, %d threads, %d new variables, half is %.1f\n",
-            when, handled, ignored, blocked, children_ended, child, CPU_COUNT(&cpus), count_entries("/proc/self/task"),
-            variables - variables_at_first, 0.5);
+            "%s: signals %lx %lx %lx, SIGCHLD %d, wait %d, %d CPUs, %d threads, %d new variables, "
+            "half is %.1f\n",
+            when, handled, ignored, blocked, children_ended, child, CPU_COUNT(&cpus),
+            count_entries("/proc/self/task"), variables - variables_at_first, 0.5);
 }
 
 static void tell(const char *when)
@@ -95,7 +96,8 @@ static void finalize(void)
     MPI_Finalize();
     tell("after MPI_Finalize");
     if (rank == 0)
-        printf("errors %d, wildcard untouched %d\n", errors_seen, !memchr(wildcard, 'J', sizeof wildcard));
+        printf("errors %d, wildcard untouched %d\n", errors_seen,
+               !memchr(wildcard, 'J', sizeof wildcard));
 }
 
 static void have_children(void)
@@ -108,7 +110,8 @@ static void have_children(void)
     pid_t ended = wait(&status);
     int shell = system("exit 5");
     if (rank == 0)
-        printf("own child %d, status %d, shell %d\n", ended == child, WEXITSTATUS(status), WEXITSTATUS(shell));
+        printf("own child %d, status %d, shell %d\n", ended == child, WEXITSTATUS(status),
+               WEXITSTATUS(shell));
 }
 
 int main(int argc, char **argv)
@@ -145,6 +148,7 @@ int main(int argc, char **argv)
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     static MPI_Request pending;
-    MPI_Irecv(wildcard, sizeof wildcard, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &pending);
+    MPI_Irecv(wildcard, sizeof wildcard, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD,
+              &pending);
     return 0; // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): left pending on purpose
 }

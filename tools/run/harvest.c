@@ -27,7 +27,8 @@ static GPtrArray *list_candidates(const struct jp_harvest *harvest)
         g_autoptr(GPtrArray) names = jp_parts_list(harvest->folders[place], NULL);
         for (guint i = 0; i < names->len; i++)
             if (g_str_has_prefix(names->pdata[i], harvest->prefix))
-                g_ptr_array_add(paths, g_build_filename(harvest->folders[place], names->pdata[i], NULL));
+                g_ptr_array_add(paths,
+                                g_build_filename(harvest->folders[place], names->pdata[i], NULL));
     }
     return paths;
 }
@@ -41,7 +42,8 @@ struct jp_harvest *jp_harvest_begin(const char *output, const char *tag)
         harvest->folders[place] = jp_refuge(place);
     harvest->prefix = g_path_get_basename(path);
     if (g_str_has_suffix(harvest->prefix, ".h5"))
-        harvest->prefix[strlen(harvest->prefix) - (g_str_equal(harvest->prefix, "jobprof--.h5") ? 4 : 3)] = '\0';
+        harvest->prefix[strlen(harvest->prefix) -
+                        (g_str_equal(harvest->prefix, "jobprof--.h5") ? 4 : 3)] = '\0';
     harvest->tag = tag;
     harvest->old = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) paths = list_candidates(harvest);
@@ -74,7 +76,8 @@ static char *our_run_in(const struct jp_harvest *harvest, const char *parts, GHa
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         g_autofree char *run = g_strndup(name, strcspn(name, "+"));
-        if (jp_part_is_journal(name) && !g_hash_table_contains(passed, run) && is_our_journal(harvest, parts, name))
+        if (jp_part_is_journal(name) && !g_hash_table_contains(passed, run) &&
+            is_our_journal(harvest, parts, name))
             return g_steal_pointer(&run);
     }
     return NULL;
@@ -85,7 +88,8 @@ static bool await_agents(const char *parts, const char *run, double ended)
 {
     for (;; jp_sleep(0.01)) {
         g_autoptr(GPtrArray) names = jp_parts_list(parts, run);
-        bool writing = names->len && g_str_has_suffix(names->pdata[names->len - 1], JP_PART_WRITING);
+        bool writing =
+            names->len && g_str_has_suffix(names->pdata[names->len - 1], JP_PART_WRITING);
         if (!names->len || jp_now() > ended + (writing ? writer_s : agent_s))
             return names->len > 0;
     }
@@ -101,14 +105,16 @@ static GPtrArray *find_reports(const struct jp_harvest *harvest, const char *run
         if (g_hash_table_contains(harvest->old, path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
             continue;
         struct jp_report *report = jp_report_peek(path, &(struct jp_error){0});
-        if (report && g_str_equal(report->job->tag, harvest->tag) && (!run || g_str_equal(report->job->run, run)))
+        if (report && g_str_equal(report->job->tag, harvest->tag) &&
+            (!run || g_str_equal(report->job->run, run)))
             g_ptr_array_add(reports, g_strdup(path));
         jp_report_close(report);
     }
     return reports;
 }
 
-static void settle_parts(const struct jp_harvest *harvest, const char *parts, double ended, bool quiet)
+static void settle_parts(const struct jp_harvest *harvest, const char *parts, double ended,
+                         bool quiet)
 {
     g_autoptr(GHashTable) passed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *output = g_strndup(parts, strlen(parts) - strlen(JP_PARTS));

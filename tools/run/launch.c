@@ -23,7 +23,8 @@ static enum launcher identify(const char *command)
     g_autofree char *hydra = g_build_filename(folder, "mpiexec.hydra", NULL);
     if (strstr(real_name, "hydra"))
         return HYDRA;
-    if (g_str_has_suffix(real_name, "rterun") || g_str_equal(real_name, "prte") || g_file_test(ompi_info, G_FILE_TEST_EXISTS))
+    if (g_str_has_suffix(real_name, "rterun") || g_str_equal(real_name, "prte") ||
+        g_file_test(ompi_info, G_FILE_TEST_EXISTS))
         return OPEN_MPI;
     return g_file_test(hydra, G_FILE_TEST_EXISTS) ? HYDRA : OTHER;
 }
@@ -39,7 +40,8 @@ bool jp_launch_is_inside(const char *command)
 
 bool jp_launch_is_first(void)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"};
+    static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                        "SLURM_LOCALID"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (getenv(names[i]))
             return g_str_equal(getenv(names[i]), "0");
@@ -70,7 +72,8 @@ static GPtrArray *our_variables(void)
 }
 
 /* `list` with the variables added. An LD_PRELOAD=VALUE in it gets the library instead. */
-static char *extended(const char *list, const char *separator, const GPtrArray *names, const char *library)
+static char *extended(const char *list, const char *separator, const GPtrArray *names,
+                      const char *library)
 {
     g_auto(GStrv) entries = g_strsplit(list, separator, 0);
     GString *all = g_string_new(NULL);
@@ -78,7 +81,8 @@ static char *extended(const char *list, const char *separator, const GPtrArray *
     for (char **entry = entries; *entry; entry++) {
         bool preload = g_str_has_prefix(*entry, "LD_PRELOAD=");
         g_autofree char *value = preload ? with_library(strchr(*entry, '=') + 1, library) : NULL;
-        g_string_append_printf(all, "%s%s%s", all->len ? separator : "", preload ? "LD_PRELOAD=" : *entry, preload ? value : "");
+        g_string_append_printf(all, "%s%s%s", all->len ? separator : "",
+                               preload ? "LD_PRELOAD=" : *entry, preload ? value : "");
         has_preload |= preload;
     }
     for (guint i = 0; names && i < names->len; i++)
@@ -87,7 +91,8 @@ static char *extended(const char *list, const char *separator, const GPtrArray *
     return g_string_free(all, FALSE);
 }
 
-static void extend_variable(const char *variable, const char *separator, const GPtrArray *names, const char *library)
+static void extend_variable(const char *variable, const char *separator, const GPtrArray *names,
+                            const char *library)
 {
     g_autofree char *list = extended(getenv(variable), separator, names, library);
     setenv(variable, list, 1);
@@ -95,10 +100,12 @@ static void extend_variable(const char *variable, const char *separator, const G
 
 /* Open MPI gives the environment to its own node only. -x holds for one program of an MPMD line,
  * and is refused beside the list of variables, which holds for all. */
-static void forward_open_mpi(char **command, GPtrArray *out, const GPtrArray *names, const char *library)
+static void forward_open_mpi(char **command, GPtrArray *out, const GPtrArray *names,
+                             const char *library)
 {
     static const char list[] = "mca_base_env_list";
-    bool listed = g_strv_contains((const char *const *)command, list) || getenv("OMPI_MCA_mca_base_env_list");
+    bool listed =
+        g_strv_contains((const char *const *)command, list) || getenv("OMPI_MCA_mca_base_env_list");
     if (getenv("OMPI_MCA_mca_base_env_list"))
         extend_variable("OMPI_MCA_mca_base_env_list", ";", names, library);
     for (char **word = command; *word; word++) {
@@ -109,7 +116,8 @@ static void forward_open_mpi(char **command, GPtrArray *out, const GPtrArray *na
             g_ptr_array_add(out, extended(*word, "\n", NULL, library));
         else
             g_ptr_array_add(out, g_strdup(*word));
-        for (guint i = 0; !listed && (word == command || g_str_equal(*word, ":")) && i < names->len; i++) {
+        for (guint i = 0; !listed && (word == command || g_str_equal(*word, ":")) && i < names->len;
+             i++) {
             g_ptr_array_add(out, g_strdup("-x"));
             g_ptr_array_add(out, g_strdup(names->pdata[i]));
         }
@@ -117,7 +125,8 @@ static void forward_open_mpi(char **command, GPtrArray *out, const GPtrArray *na
 }
 
 /* Hydra forwards everything unless it is told otherwise. */
-static void forward_hydra(char **command, GPtrArray *out, const GPtrArray *names, const char *library)
+static void forward_hydra(char **command, GPtrArray *out, const GPtrArray *names,
+                          const char *library)
 {
     static const char *const limits[] = {"-genvnone", "-envnone", "-genvlist", "-envlist", NULL};
     bool limited = false, own_preload = false;
@@ -135,7 +144,8 @@ static void forward_hydra(char **command, GPtrArray *out, const GPtrArray *names
     }
     static const char *const setters[] = {"-genv", "-env", "--genv", "--env", NULL};
     for (char **word = command + 1; *word; word++) {
-        if (word > command + 1 && g_strv_contains(setters, word[-2]) && g_str_equal(word[-1], "LD_PRELOAD"))
+        if (word > command + 1 && g_strv_contains(setters, word[-2]) &&
+            g_str_equal(word[-1], "LD_PRELOAD"))
             g_ptr_array_add(out, with_library(*word, library));
         else if (g_strv_contains(setters, word[-1]) && g_str_has_prefix(*word, "LD_PRELOAD="))
             g_ptr_array_add(out, extended(*word, "\n", NULL, library));
@@ -152,15 +162,18 @@ static char *srun_export(const char *list, const GPtrArray *names, const char *l
 }
 
 /* So does srun, but `sbatch --export=NONE` tells it otherwise through the environment. */
-static void forward_srun(char **command, GPtrArray *out, const GPtrArray *names, const char *library)
+static void forward_srun(char **command, GPtrArray *out, const GPtrArray *names,
+                         const char *library)
 {
     static const char *const variables[] = {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"};
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        g_autofree char *list = getenv(variables[i]) ? srun_export(getenv(variables[i]), names, library) : NULL;
+        g_autofree char *list =
+            getenv(variables[i]) ? srun_export(getenv(variables[i]), names, library) : NULL;
         if (list)
             setenv(variables[i], list, 1);
     }
-    /* The program's own arguments begin at the latest after two words in a row that are no options. */
+    /* The program's own arguments begin at the latest after two words in a row that are no options.
+     */
     bool options = true;
     for (char **word = command; *word; word++) {
         const char *before = word > command ? word[-1] : "-";
@@ -171,9 +184,12 @@ static void forward_srun(char **command, GPtrArray *out, const GPtrArray *names,
             bool value = options && g_str_equal(before, "--export");
             g_ptr_array_add(out, value ? srun_export(*word, names, library) : g_strdup(*word));
         }
-        bool may_be_value = before[0] == '-' && !strchr(before, '=') && (before[1] == '-' || strlen(before) <= 2);
-        if (**word != '-' && word > command && (!may_be_value || g_file_test(*word, G_FILE_TEST_IS_EXECUTABLE)))
-            options = g_str_equal(*word, ":") || (options && g_file_test(*word, G_FILE_TEST_IS_DIR));
+        bool may_be_value =
+            before[0] == '-' && !strchr(before, '=') && (before[1] == '-' || strlen(before) <= 2);
+        if (**word != '-' && word > command &&
+            (!may_be_value || g_file_test(*word, G_FILE_TEST_IS_EXECUTABLE)))
+            options =
+                g_str_equal(*word, ":") || (options && g_file_test(*word, G_FILE_TEST_IS_DIR));
     }
 }
 
@@ -184,7 +200,9 @@ char **jp_launch_forwarding(char **command, const char *library)
         return g_strdupv(command);
     g_autoptr(GPtrArray) names = our_variables();
     GPtrArray *out = g_ptr_array_new();
-    (launcher == OPEN_MPI ? forward_open_mpi : launcher == HYDRA ? forward_hydra : forward_srun)(command, out, names, library);
+    (launcher == OPEN_MPI ? forward_open_mpi
+     : launcher == HYDRA  ? forward_hydra
+                          : forward_srun)(command, out, names, library);
     g_ptr_array_add(out, NULL);
     return (char **)g_ptr_array_free(out, FALSE);
 }

@@ -36,13 +36,21 @@ static char **parse(int argc, char **argv)
     enum { COUNT = G_N_ELEMENTS(settings_table) };
     char **values[COUNT] = {0};
     gboolean quiet = FALSE;
-    GOptionEntry options[COUNT + 2] = {[COUNT] = {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print nothing but errors", NULL}};
+    GOptionEntry options[COUNT + 2] = {
+        [COUNT] = {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print nothing but errors", NULL}};
     for (size_t i = 0; i < COUNT; i++)
-        options[i] = (GOptionEntry){settings_table[i].option, settings_table[i].letter, 0, G_OPTION_ARG_FILENAME_ARRAY,
-                                    &values[i], settings_table[i].help, settings_table[i].value};
+        options[i] = (GOptionEntry){settings_table[i].option,
+                                    settings_table[i].letter,
+                                    0,
+                                    G_OPTION_ARG_FILENAME_ARRAY,
+                                    &values[i],
+                                    settings_table[i].help,
+                                    settings_table[i].value};
     const struct jp_usage_text usage = {
-        "-- COMMAND...", "Profiles an MPI job. COMMAND is srun, mpirun or mpiexec with its arguments or, inside\n"
-        "one of those, the program. Exits with the job's status.", 1, -1};
+        "-- COMMAND...",
+        "Profiles an MPI job. COMMAND is srun, mpirun or mpiexec with its arguments or, inside\n"
+        "one of those, the program. Exits with the job's status.",
+        1, -1};
     char **command = jp_command_parse(argc, argv, &usage, options);
     for (size_t i = 0; i < COUNT; i++) {
         if (!values[i])
@@ -61,7 +69,9 @@ static char **parse(int argc, char **argv)
 static char *absolute(const char *path)
 {
     g_autofree char *here = g_get_current_dir();
-    return g_path_is_absolute(path) || g_str_has_prefix(path, "~/") ? g_strdup(path) : g_build_filename(here, path, NULL);
+    return g_path_is_absolute(path) || g_str_has_prefix(path, "~/")
+               ? g_strdup(path)
+               : g_build_filename(here, path, NULL);
 }
 
 /* The launcher may start the ranks in another directory. */
@@ -110,7 +120,8 @@ static int execute(char **command)
     return error == ENOENT ? 127 : 126;
 }
 
-/* Runs the job as if we were not there: signals that are meant for it reach it. Returns its wait status. */
+/* Runs the job as if we were not there: signals that are meant for it reach it. Returns its wait
+ * status. */
 static int supervise(char **command)
 {
     static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD};
@@ -130,7 +141,8 @@ static int supervise(char **command)
         jp_complain("start '%s': %s", command[0], strerror(errno));
     for (siginfo_t info; job > 0 && waitpid(job, &status, WNOHANG) == 0;)
         /* What the terminal sends has reached the job already, and a second Ctrl-C means more. */
-        if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+        if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD &&
+            info.si_code != SI_KERNEL)
             kill(job, info.si_signo);
     return status;
 }
@@ -176,9 +188,12 @@ static int run_around(char **command, const char *library, const struct jp_setti
     g_autoptr(GPtrArray) reports = jp_harvest_end(harvest, quiet);
     bool started = !WIFEXITED(status) || (WEXITSTATUS(status) != 126 && WEXITSTATUS(status) != 127);
     if (!reports->len && started)
-        jp_complain("no rank reported here. Either the program never got through MPI_Init (it uses only MPI "
-                    "sessions, or no MPI), it is linked statically or set-uid so that nothing can be preloaded, "
-                    "or rank 0's node does not share '%s'", getenv("JOBPROF_OUTPUT"));
+        jp_complain("no rank reported here. Either the program never got through MPI_Init (it uses "
+                    "only MPI "
+                    "sessions, or no MPI), it is linked statically or set-uid so that nothing can "
+                    "be preloaded, "
+                    "or rank 0's node does not share '%s'",
+                    getenv("JOBPROF_OUTPUT"));
     if (!quiet)
         show(reports);
     return exit_like(status);
@@ -198,7 +213,8 @@ int jp_command_run(int argc, char **argv)
                                                            : 0;
     if (!refusal && (strpbrk(library, ": ") || access(library, R_OK) != 0)) {
         jp_fail(&err, "preload '%s': %s", library,
-                strpbrk(library, ": ") ? "LD_PRELOAD cannot hold a path with a space or a colon" : strerror(errno));
+                strpbrk(library, ": ") ? "LD_PRELOAD cannot hold a path with a space or a colon"
+                                       : strerror(errno));
         refusal = JP_EXIT_BAD_FILE;
     }
     if (refusal) {
