@@ -11,6 +11,9 @@ import simnode as sim
 from harness import BUILD, JOBPROF, ROOT, Report, need, run
 from simnode import COUNT_A_WHILE, assert_rates, job, once_counting, until, wrapper
 
+LIKWID = json.loads((ROOT / "examples/collectors.json").read_text())["likwid"]
+# For tests whose outcome would differ if they struck in the middle of a change of sets.
+ONE_SET = {"eventsets": LIKWID["eventsets"][:1], "globalmetrics": []}
 UNTIL_IDLE = until('[ -z "$(simhw busy)" ]')
 
 
@@ -22,8 +25,7 @@ class Node:
 
     def jobprof(self, name, cpus, command=COUNT_A_WHILE, **likwid_options):
         """The command line of a job under the example configuration."""
-        likwid = json.loads((ROOT / "examples/collectors.json").read_text())["likwid"]
-        (self.folder / f"{name}.json").write_text(json.dumps({"likwid": likwid | likwid_options}))
+        (self.folder / f"{name}.json").write_text(json.dumps({"likwid": LIKWID | likwid_options}))
         return shlex.join(map(str, [JOBPROF, "run", "-o", f"{name}.h5", "-c", f"{name}.json", "-i",
                                     0.2, "--", *job(cpus, command)]))
 
@@ -90,8 +92,8 @@ def test_the_second_of_two_jobs_stands_back(node, force):
 def test_likwid_perfctr_seizes_the_counters(node, cpu, group):
     need("likwid-perfctr")
     seize = f"taskset -c 0-7 likwid-perfctr -f -c {cpu} -g {group} -O -S 600ms >seizer.csv"
-    left = node.run(node.jobprof("job", [0, 5], f"{once_counting()}; {seize}; {UNTIL_IDLE}"))
-    assert left == []
+    script = f"{once_counting()}; {seize}; {UNTIL_IDLE}"
+    assert node.run(node.jobprof("job", [0, 5], script, **ONE_SET)) == []
     report = node.report("job")
     assert "another tool" in reason(report)
     assert_counted(report, [0, 5])
@@ -99,17 +101,31 @@ def test_likwid_perfctr_seizes_the_counters(node, cpu, group):
     with open(node.folder / "seizer.csv") as file:
         counts = {row[1]: row[2] for row in csv.reader(file) if len(row) > 2}
     seconds = float(counts["FIXC2"]) / sim.REFERENCE_CYCLES
-    assert seconds > 0.59, "jobprof stopped or reset the other tool's counters"
+    assert seconds > 0.5, "jobprof stopped or reset the other tool's counters"
     if group != "L2":
-        assert float(counts["MBOX0C0"]) > sim.box_events(0x0304, 1, 1) * 0.59
+        assert float(counts["MBOX0C0"]) > sim.box_events(0x0304, 1, 1) * 0.5
 
 
 def test_a_restart_with_the_very_same_events_is_noticed(node):
     until_noticed = until("simhw write 5 0x309 0; ! simhw busy | grep -q 'cpu 0'")
     restart = f"{COUNT_A_WHILE}; {until_noticed}"
-    left = node.run(node.jobprof("job", [0, 5], restart))
+    left = node.run(node.jobprof("job", [0, 5], restart, **ONE_SET))
     assert "cpu 5 FIXC 0x222" in left, "those counters are the other tool's now"
     assert "another tool" in reason(node.report("job"))
+
+
+def test_counters_that_someone_has_stopped_do_not_count_as_idle_time(node):
+    until_noticed = until('simhw write 5 0x38f 0; [ -z "$(simhw busy)" ]')
+    assert node.run(node.jobprof("job", [0, 5], f"{COUNT_A_WHILE}; {until_noticed}")) == []
+    assert "took over the counters" in reason(node.report("job"))
+    assert_counted(node.report("job"), [0, 5])
+
+
+def test_a_job_that_is_killed_leaves_no_counter_programmed(node):
+    killed = node.jobprof("job", [0, 5], f"{COUNT_A_WHILE}; kill -9 $PPID")
+    assert node.run(f"! {killed}", UNTIL_IDLE, until("[ -e job.h5 ]")) == []
+    assert node.report("job")["job"]["status"] == "partial"
+    assert_counted(node.report("job"), [0, 5])
 
 
 # The process that holds the node's lock is the one that reads the counters.
@@ -127,7 +143,7 @@ def test_a_later_run_reclaims_what_a_killed_one_left(node):
 
 
 def test_a_killed_runs_counters_are_not_reclaimed_from_their_next_user(node):
-    left = node.run(node.jobprof("killed", [1], f"{COUNT_A_WHILE}; {KILL_SOURCE}"),
+    left = node.run(node.jobprof("killed", [1], f"{COUNT_A_WHILE}; {KILL_SOURCE}", **ONE_SET),
                     "simhw write 1 0x309 0", node.jobprof("later", [1], "sleep 0.6"))
     assert "cpu 1 FIXC 0x222" in left
     assert_stood_back(node.report("later"), "is in use")

@@ -48,7 +48,7 @@ static bool is_within(const struct jp_selector *row, enum extent extent)
 {
     if (row->unreadable)
         return false;
-    bool shows_start = row->kind == JP_SELECTOR_FIXED || row->kind == JP_SELECTOR_MARK;
+    bool shows_start = row->kind != JP_SELECTOR_CORE && row->kind != JP_SELECTOR_BOX;
     return extent == EVERYTHING || (row->watched && (extent == WATCHED || shows_start));
 }
 
@@ -87,8 +87,9 @@ static bool put(const struct jp_guard *guard, const struct jp_selector *row, uin
 static bool is_in_use(const struct jp_selector *row)
 {
     /* The kernel leaves the last event in a core selector that it has disabled. */
-    return row->kind == JP_SELECTOR_CORE ? row->now & CORE_ENABLE
-                                         : row->kind != JP_SELECTOR_MARK && row->now;
+    if (row->kind == JP_SELECTOR_CORE)
+        return row->now & CORE_ENABLE;
+    return (row->kind == JP_SELECTOR_FIXED || row->kind == JP_SELECTOR_BOX) && row->now;
 }
 
 static bool has_lost_mark(const struct jp_selector *row)

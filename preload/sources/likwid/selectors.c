@@ -1,6 +1,6 @@
 #include "preload/sources/likwid/selectors.h"
 
-enum { INTEL_FIXC0 = 0x309, INTEL_FIXED_CTRL = 0x38D };
+enum { INTEL_FIXC0 = 0x309, INTEL_FIXED_CTRL = 0x38D, INTEL_GLOBAL_CTRL = 0x38F };
 
 /* LIKWID's names. A box has counters such as UBOX0, and a row of boxes such as CBOX7C0. */
 static const char *const single_boxes[] = {"UBOX", "WBOX", "UPMC", "DFC"};
@@ -55,6 +55,8 @@ void jp_selectors_list(jp_selectors *table, const struct jp_likwid *lib, int con
                     each, true);
             add_row(&s, "FIXC0", JP_SELECTOR_MARK, (struct jp_access){.address = INTEL_FIXC0}, each,
                     true);
+            add_row(&s, "the counters", JP_SELECTOR_SWITCH,
+                    (struct jp_access){.address = INTEL_GLOBAL_CTRL}, each, true);
         }
     }
     add_counters(&s, "CPMC", JP_SELECTOR_BOX, true); /* each CPU sees those of its own L3 cache */

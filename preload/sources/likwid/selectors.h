@@ -5,10 +5,11 @@
 #include "preload/sources/likwid/daemon.h"
 
 enum jp_selector_kind {
-    JP_SELECTOR_CORE,  /* of one PMC */
-    JP_SELECTOR_FIXED, /* of all of Intel's fixed counters */
-    JP_SELECTOR_MARK,  /* not a selector but the count of FIXC0; it follows its FIXED row */
-    JP_SELECTOR_BOX,   /* of one uncore counter */
+    JP_SELECTOR_CORE,   /* of one PMC */
+    JP_SELECTOR_FIXED,  /* of all of Intel's fixed counters */
+    JP_SELECTOR_MARK,   /* not a selector but the count of FIXC0; it follows its FIXED row */
+    JP_SELECTOR_SWITCH, /* not a selector either: it starts and stops a CPU's counters on Intel */
+    JP_SELECTOR_BOX,    /* of one uncore counter */
 };
 
 struct jp_selector {

@@ -18,8 +18,8 @@ struct state {
     struct jp_ledger *ledger;
     struct jp_watch *watch;
     size_t turn;
-    bool scheduled;
-    double failed_at; /* or 0 */
+    bool scheduled, failed;
+    double failed_at;
     struct jp_error failure;
 };
 
@@ -80,11 +80,13 @@ static int likwid_read(void *opened, struct jp_sample *sample, struct jp_error *
 {
     struct state *state = opened;
     bool last = state->context->last;
-    if (!state->failed_at && advance(state, sample, &state->failure) < 0)
+    if (!state->failed && advance(state, sample, &state->failure) < 0) {
+        state->failed = true;
         state->failed_at = jp_now();
-    if (state->failed_at || last)
+    }
+    if (state->failed || last)
         jp_ledger_settle(state->ledger, sample);
-    if (!state->failed_at)
+    if (!state->failed)
         return 0;
     if (!last && jp_now() < state->failed_at + LINGER_S && jp_watch_withdraw(state->watch))
         return 0;
