@@ -47,9 +47,15 @@ double jp_case_process(const struct jp_case *c, const char *name)
     return metric ? metric->job : NAN;
 }
 
-bool jp_case_mostly_blocked(const struct jp_case *c)
+enum jp_absence jp_case_absence(const struct jp_case *c)
 {
-    return jp_case_process(c, "context_switches") > 2 * jp_case_process(c, "involuntary_switches");
+    double all = jp_case_process(c, "context_switches");
+    double forced = jp_case_process(c, "involuntary_switches");
+    if (isnan(all) || isnan(forced))
+        return JP_ABSENCE_UNKNOWN;
+    /* One long sleep is one switch, so the counts alone would miss it. */
+    bool too_few = c->job->rank_s - c->job->cpu_s > forced * jp_threshold.preempted_s;
+    return all > 2 * forced || too_few ? JP_ABSENCE_ASLEEP : JP_ABSENCE_PUSHED_ASIDE;
 }
 
 const char *jp_case_variable(const struct jp_case *c, const char *name)

@@ -128,9 +128,8 @@ static const char *unless_starved(const struct jp_case *c, const char *advice)
 {
     if (jp_finding(c->report, "oversubscribed"))
         return "Give each thread a CPU first: a rank waits for any partner that is not running.";
-    double share = c->job->cpu_s / c->job->rank_s * c->ranks / c->threads;
-    bool pushed_aside =
-        2 * jp_case_process(c, "involuntary_switches") > jp_case_process(c, "context_switches");
+    double share = c->job->cpu_s / c->job->rank_s;
+    bool pushed_aside = jp_case_absence(c) == JP_ABSENCE_PUSHED_ASIDE;
     /* Threads that sleep in serial phases would look the same. */
     if (!(share < jp_threshold.starved && pushed_aside) || c->threads > c->ranks)
         return advice;
@@ -239,17 +238,16 @@ void jp_rule_small_messages(struct jp_case *c)
           bytes / c->job->mpi_s < jp_threshold.small_bytes_per_s))
         return;
     const struct jp_function_row *function = &report->functions.row[top];
-    jp_case_add(
-        c, "small_messages", "Many small messages", loss * small / all,
-        unless_starved(
-            c, function->family == JP_FAMILY_COLLECTIVE
-                   ? "Put several values into one collective call, or make the call less often."
-                   : "Pack the data for one destination into one message, so that the latency is "
-                     "paid once."),
-        "Each rank makes %s calls a second with less than %s, %s of all that carry data. "
-        "Most are %s, with %s on average.",
-        jp_count(rate).text, jp_bytes(jp_threshold.small_bytes).text, jp_percent(small / all).text,
-        function->name, jp_bytes(round((double)function->bytes / (double)function->count)).text);
+    jp_case_add(c, "small_messages", "Many small messages", loss * small / all,
+                function->family == JP_FAMILY_COLLECTIVE
+                    ? "Put several values into one collective call, or make the call less often."
+                    : "Pack the data for one destination into one message, so that the latency is "
+                      "paid once.",
+                "Each rank makes %s calls a second with less than %s, %s of all that carry data. "
+                "Most are %s, with %s on average.",
+                jp_count(rate).text, jp_bytes(jp_threshold.small_bytes).text,
+                jp_percent(small / all).text, function->name,
+                jp_bytes(round((double)function->bytes / (double)function->count)).text);
 }
 
 void jp_rule_communication_bound(struct jp_case *c)

@@ -192,7 +192,7 @@ void jp_rule_idle_cores(struct jp_case *c)
     if (jp_quantity_job(report, JP_Q_GPU_UTIL) >= 100 * jp_threshold.gpu_idle ||
         *c->job->missing_ranks)
         return;
-    bool may_sleep = jp_case_mostly_blocked(c) && !jp_finding(report, "io_bound") &&
+    bool may_sleep = jp_case_absence(c) == JP_ABSENCE_ASLEEP && !jp_finding(report, "io_bound") &&
                      !jp_finding(report, "stuck_in_mpi");
     g_autofree double *reserved = reserved_cores(c);
     double cores = 0, staffed = 0, busy = 0;
@@ -286,8 +286,8 @@ static struct jp_phrase hardware_evidence(const struct jp_case *c, size_t slow)
     if (clock[slow] <= (1 - jp_threshold.slow_hardware) * usual_clock)
         return jp_phrase("Its clock is %s, against %s.", jp_amount(clock[slow], "Hz").text,
                          jp_amount(usual_clock, "Hz").text);
-    if (cpu[slow] <= (1 - jp_threshold.slow_hardware) * usual_cpu && !jp_case_mostly_blocked(c) &&
-        !jp_finding(report, "oversubscribed"))
+    if (cpu[slow] <= (1 - jp_threshold.slow_hardware) * usual_cpu &&
+        jp_case_absence(c) == JP_ABSENCE_PUSHED_ASIDE && !jp_finding(report, "oversubscribed"))
         return jp_phrase("Its threads got %s of a CPU, against %s.", jp_percent(cpu[slow]).text,
                          jp_percent(usual_cpu).text);
     return jp_phrase("%s", "");

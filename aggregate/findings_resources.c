@@ -150,8 +150,13 @@ void jp_rule_io_bound(struct jp_case *c)
         return;
     }
     /* File calls are not timed. Their time is spent in the kernel or asleep, and not in MPI. */
-    double asleep_s = jp_case_mostly_blocked(c) ? fmax(c->job->rank_s - c->job->cpu_s, 0) : 0;
-    double kernel_s = jp_case_process(c, "cpu_system_time") * c->ranks / c->threads;
+    double asleep_s =
+        jp_case_absence(c) == JP_ABSENCE_ASLEEP ? fmax(c->job->rank_s - c->job->cpu_s, 0) : 0;
+    double kernel_share =
+        c->job->cpu_s > 0 ? jp_case_process(c, "cpu_system_time") / c->job->cpu_s : 0;
+    double kernel_s = fmin(kernel_share, 1) * (c->job->rank_s - asleep_s);
+    if (isnan(kernel_share))
+        return;
     double io_s = asleep_s + kernel_s - c->job->mpi_s, share = io_s / c->job->rank_s;
     double read = jp_quantity_job(c->report, JP_Q_STORAGE_READ);
     double written = jp_quantity_job(c->report, JP_Q_STORAGE_WRITE);
@@ -160,7 +165,7 @@ void jp_rule_io_bound(struct jp_case *c)
     jp_case_add(c, "io_bound", "Bound by file I/O", share,
                 "Read and write less, in larger blocks and without fsync, and keep temporary files "
                 "on a node-local disk.",
-                "The ranks read %s and wrote %s, and spent at least %s of their time asleep or in "
+                "The ranks read %s and wrote %s, and spent about %s of their time asleep or in "
                 "the kernel, outside MPI.",
                 jp_bytes(read).text, jp_bytes(written).text, jp_percent(share).text);
 }

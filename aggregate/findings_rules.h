@@ -12,7 +12,7 @@
 /* Shares are of 1. "Per core" means the cores that the job's threads can keep busy. */
 static const struct {
     double min_runtime_s;
-    double imbalance, communication, starved;
+    double imbalance, communication, starved, preempted_s;
     double small_bytes, small_share, small_per_s, small_loss, small_bytes_per_s;
     double stuck_s, stuck_share, stuck_surely_s;
     double slow_node, slow_hardware, slow_minority;
@@ -32,6 +32,8 @@ static const struct {
     .communication = 0.3,
     /* Of a CPU for each thread, none of it given up. Daemons take a few percent, not a fifth. */
     .starved = 0.8,
+    /* The longest that one involuntary switch keeps a thread away: a cgroup's CPU period. */
+    .preempted_s = 0.1,
 
     /* Below 1 KiB a message costs its latency, whatever its size. */
     .small_bytes = 1024,
@@ -123,8 +125,9 @@ static inline int32_t jp_rank_threads(const struct jp_rank_row *rank)
 /* The job's value of a metric of group "process", or NaN. */
 double jp_case_process(const struct jp_case *c, const char *name);
 
-/* Whether ranks that were off their CPUs had blocked, and had not been pushed aside. */
-bool jp_case_mostly_blocked(const struct jp_case *c);
+/* Why ranks were mostly off their CPUs, where they were. */
+enum jp_absence { JP_ABSENCE_UNKNOWN, JP_ABSENCE_ASLEEP, JP_ABSENCE_PUSHED_ASIDE };
+enum jp_absence jp_case_absence(const struct jp_case *c);
 
 /* A recorded environment variable, or NULL. */
 const char *jp_case_variable(const struct jp_case *c, const char *name);

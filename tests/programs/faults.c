@@ -4,6 +4,7 @@
  */
 #include <mpi.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -38,6 +39,16 @@ static void deadlock(int rank)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void write_until(int rank, double end)
+{
+    static char block[BLOCK];
+    while (MPI_Wtime() < end) {
+        FILE *file = fopen(rank ? "second.out" : "first.out", "w");
+        if (!file || fwrite(block, 1, BLOCK, file) != BLOCK || fclose(file) != 0)
+            abort();
+    }
+}
+
 static void leak(void)
 {
     if (mmap(NULL, BLOCK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
@@ -58,6 +69,11 @@ int main(int argc, char **argv)
         exchange(rank, start + 1);
     } else if (strcmp(fault, "imbalance") == 0) {
         work_until(start + (rank == 1 ? 1 : 0.1));
+    } else if (strcmp(fault, "sleep") == 0) {
+        for (int step = 0; step < 500; step++)
+            usleep(2000);
+    } else if (strcmp(fault, "write") == 0) {
+        write_until(rank, start + 1);
     } else if (strcmp(fault, "leak") == 0) {
         for (int step = 1; step <= STEPS; step++) {
             if (rank == 1)

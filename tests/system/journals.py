@@ -147,8 +147,8 @@ class Job:
         self.rates = dict(RATES)  # by event: a number, or one for each node; others count 0
         self.refused = {}  # reasons, by event
         # Per rank and second.
-        self.totals = {"cpu_user_time": 0.99, "cpu_system_time": 0.01, "context_switches": 10,
-                       "involuntary_switches": 9, "migrations": 0, "storage_read_bytes": 0,
+        self.totals = {"cpu_user_time": 0.99, "cpu_system_time": 0.01, "context_switches": 100,
+                       "involuntary_switches": 90, "migrations": 0, "storage_read_bytes": 0,
                        "storage_write_bytes": 0}
         self.shape = steady  # of the events and the time in MPI
         self.memory_shape = steady  # times max_rss_bytes

@@ -1,4 +1,8 @@
 """Each finding, on a job that has its fault and on the nearest job that does not."""
+import os
+import resource
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -145,7 +149,7 @@ def asleep(switches=1000):
 
 def test_sleeping_ranks_idle_but_those_pushed_aside_do_not(judge):
     assert "they sleep" in judge(asleep())["idle_cores"]
-    assert judge(asleep(switches=10)) == {}
+    assert judge(asleep(switches=100)) == {}
 
 
 def test_numa_straddle(judge):
@@ -288,6 +292,27 @@ def test_a_real_imbalance(tmp_path):
 
 def test_real_communication(tmp_path):
     assert "MPI_Sendrecv" in real(tmp_path, "exchange")["communication_bound"]
+
+
+def test_real_sleepers(tmp_path):
+    assert "they sleep" in real(tmp_path, "sleep")["idle_cores"]
+
+
+def test_real_unbound_ranks(tmp_path):
+    cores = {Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list").read_text()
+             for cpu in os.sched_getaffinity(0)}
+    if not 2 <= len(cores) <= 4:
+        pytest.skip("two ranks are judged only where they fill half of several cores")
+    found = real(tmp_path, "none", binding="none")
+    assert "2 of 2 ranks may run anywhere" in found["unpinned"]
+
+
+def test_real_writers(tmp_path):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_oublock
+    (tmp_path / "probe").write_bytes(bytes(1 << 20))
+    if resource.getrusage(resource.RUSAGE_SELF).ru_oublock == before:
+        pytest.skip("the temporary folder is not on storage that the kernel accounts for")
+    assert "io_bound" in real(tmp_path, "write")
 
 
 def test_a_real_leak(tmp_path):
