@@ -130,7 +130,8 @@ void jp_rule_oversubscribed(struct jp_case *c)
 static bool is_allocated(const struct jp_case *c, const struct jp_node_row *node)
 {
     const char *cpus = jp_case_variable(c, "SLURM_CPUS_ON_NODE");
-    return *c->job->slurm_job && (!cpus || g_ascii_strtod(cpus, NULL) >= node->allowed_cores);
+    double allowed_cpus = (double)node->allowed_cores * node->hwthreads / MAX(node->cores, 1);
+    return *c->job->slurm_job && (!cpus || g_ascii_strtod(cpus, NULL) >= floor(allowed_cpus));
 }
 
 void jp_rule_unpinned(struct jp_case *c)
