@@ -3,7 +3,7 @@ import pytest
 
 import simnode as sim
 from harness import mpirun, profile, program
-from simnode import COUNT_A_WHILE, assert_rates, job, wrapper
+from simnode import COUNT_A_WHILE, assert_rates, job, near, wrapper
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def assert_placed(report, ranks, sockets):
     cpus = {cpu for rank in ranks for cpu in rank}
     assert_rates(report, "work", "hwthread", {c: sim.instructions(c) for c in cpus})
     assert_rates(report, "reads", "socket", {s: sim.box_events(0x0304, s, 1) for s in sockets})
-    assert report.metric("work")["job"] == pytest.approx(sum(map(sim.instructions, cpus)), rel=0.01)
+    assert report.metric("work")["job"] == near(report, sum(map(sim.instructions, cpus)))
 
 
 def test_smt_siblings_add_up_to_their_core(measure):

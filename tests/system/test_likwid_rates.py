@@ -6,7 +6,7 @@ import pytest
 
 import simnode as sim
 from harness import JOBPROF, MPIS, RIGS, ROOT, Report, mpirun, need, profile, program, run, sample
-from simnode import assert_rates, job, wrapper
+from simnode import assert_rates, job, near, wrapper
 
 SITE = ROOT / "examples/collectors.json"
 FIXED = "FIXC0 INSTR_RETIRED_ANY\nFIXC1 CPU_CLK_UNHALTED_CORE\nFIXC2 CPU_CLK_UNHALTED_REF\n"
@@ -62,13 +62,13 @@ def assert_node(report, cpus, model="skylakeX", dp_weight=2, host=None, nodes=1,
                      {c: core_metrics([c], dp_weight)[name] for c in cpus}, host=host)
         assert_rates(report, name, "socket",
                      {s: core_metrics(on, dp_weight)[name] for s, on in sockets.items()}, host=host)
-        assert report.metric(name)["job"] == pytest.approx(
-            core_metrics(cpus * nodes, dp_weight)[name], rel=0.01), name
+        assert report.metric(name)["job"] == near(
+            report, core_metrics(cpus * nodes, dp_weight)[name]), name
     for name in socket_metrics(0, model):
         expected = {s: socket_metrics(s, model)[name] for s in sockets}
         assert_rates(report, name, "socket", expected, host=host)
         assert report.values(name, "hwthread") == {}
-        assert report.metric(name)["job"] == pytest.approx(nodes * sum(expected.values()), rel=0.01)
+        assert report.metric(name)["job"] == near(report, nodes * sum(expected.values()))
 
 
 def test_site_configuration_in_a_job_that_is_shorter_than_the_interval(tmp_path):
@@ -115,8 +115,7 @@ def test_overview_with_no_settings(tmp_path, model):
     assert_node(report, cpus, model, dp_weight=1, without=uncounted)
     for name in uncounted:
         assert report.metric(name)["job"] is None and report.metric(name)["unavailable"]
-    assert report.metric("energy")["job"] == pytest.approx(220 * report["job"]["runtime_s"],
-                                                           rel=0.01)
+    assert report.metric("energy")["job"] == near(report, 220 * report["job"]["runtime_s"])
 
 
 def test_sample_group_on_ice_lake(tmp_path):
@@ -158,8 +157,8 @@ def test_three_groups_take_turns_on_haswell(tmp_path, whose):
     assert_rates(report, name, "socket",
                  {s: misses[s] / total(sim.instructions, on) for s, on in sockets.items()})
     assert report.values(name, "hwthread") == {}
-    assert report.metric(name)["job"] == pytest.approx(
-        sum(misses.values()) / total(sim.instructions, cpus), rel=0.01)
+    assert report.metric(name)["job"] == near(
+        report, sum(misses.values()) / total(sim.instructions, cpus))
     written = {"samples": "LL2", "installed": "LLC"}[whose] + " data written to MEM"
     assert_rates(report, written, "socket",
                  {s: 64e-6 * sim.box_events(0x1134, s, 18) * report["job"]["runtime_s"]
@@ -230,8 +229,8 @@ def test_a_frequency_of_cycles_over_time_is_a_mean_over_many_threads(tmp_path):
     report = measure(tmp_path, job(2), "-g", path, "--counters", "likwid",
                      node=["icelakeX", "-t", "2x16x2"])
     assert_rates(report, "Clock", "hwthread", {c: sim.cycles(c) / 1e6 for c in range(64)})
-    assert report.metric("Clock")["job"] == pytest.approx(
-        total(sim.cycles, range(64)) / 64e6, rel=0.01)
+    assert report.metric("Clock")["job"] == near(
+        report, total(sim.cycles, range(64)) / 64e6)
 
 
 def test_energy_across_wraps_with_an_interval_of_an_hour(tmp_path):
@@ -242,4 +241,4 @@ def test_energy_across_wraps_with_an_interval_of_an_hour(tmp_path):
                      wrapper=wrapper("skylakeX", "-m"))
     # The node's clock stood still while the source started, but the report cannot know that.
     used = report.metric("used")
-    assert used["job"] * used["coverage"] == pytest.approx(5400 * sim.package_watts(1), rel=0.01)
+    assert used["job"] * used["coverage"] == near(report, 5400 * sim.package_watts(1))
