@@ -86,8 +86,8 @@ def test_a_program_with_sessions_alone_is_unharmed(tmp_path, mpi):
     if not declares(mpi, "MPI_Session_init"):
         pytest.skip(f"{mpi} has no sessions")
     result = run(*mpirun(mpi, 2), "env", f"LD_PRELOAD={LIBRARY}",
-                 program(PROGRAMS / "sessions.c", mpi), cwd=tmp_path)
-    assert result.stdout == "2\n2\n"
+                 program("sessions_only.c", mpi), cwd=tmp_path)
+    assert result.stdout == "2 ranks\n" * 2
 
 
 @each_mpi
@@ -162,7 +162,7 @@ def table():
 def test_the_table_agrees_with_the_header(tmp_path, mpi):
     """Reaches the functions that no program here calls."""
     need(f"mpicc.{mpi}")
-    header = run(f"mpicc.{mpi}", "-E", "-P", PROGRAMS / "sessions.c").stdout
+    header = run(f"mpicc.{mpi}", "-E", "-P", PROGRAMS / "facts.h").stdout
     declared = {name: arguments.split(",")
                 for name, arguments in re.findall(r"\bint\s+MPI_(\w+)\s*\(([^)]*)\)", header)}
     rows = [row for row in table() if row[0] in declared]

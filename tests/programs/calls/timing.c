@@ -62,8 +62,15 @@ static void call(double call_s)
 /* Calls that come often enough to be sampled. */
 static void stream(double for_s, double call_s)
 {
-    for (double until = seconds() + for_s; seconds() < until; spin(call_s > 0 ? 2e-6 : 5e-6))
+    for (double until = seconds() + for_s; seconds() < until; spin(call_s > 0 ? 2e-6 : 4e-6))
         call(call_s);
+}
+
+/* Uses up the allowance of calls that are timed in any case. */
+static void warm_up(void)
+{
+    for (int i = 0; i < 50000; i++)
+        call(0);
 }
 
 static void note(const char *name, double value)
@@ -74,6 +81,7 @@ static void note(const char *name, double value)
 static void one_long_among_short(void)
 {
     stream(0.4, 0);
+    warm_up();
     call(0.3);
     stream(0.2, 0);
 }
@@ -81,12 +89,14 @@ static void one_long_among_short(void)
 static void killed_in_long_call(void)
 {
     stream(0.3, 0);
+    warm_up();
     fatal = 1;
     call(0.3);
 }
 
 static void many_long_among_short(void)
 {
+    warm_up();
     for (double until = seconds() + 2; seconds() < until; call(200e-6))
         stream(1e-3, 0);
 }
