@@ -166,7 +166,7 @@ static void add_timelines(struct jp_builder *builder, struct jp_scheme *scheme,
 }
 
 /* Where two sources counted an event in turn, the later one fills the gaps of the earlier. */
-static void find_rates(const struct event *event, const struct jp_unit *unit, double step_s,
+static void find_rates(const struct event *event, const struct jp_scope_unit *unit, double step_s,
                        struct rates *rates)
 {
     for (size_t point = 0; point < JP_POINTS; point++)
@@ -182,7 +182,7 @@ static void find_rates(const struct event *event, const struct jp_unit *unit, do
     }
 }
 
-static void add_unit_timelines(struct node_counters *node, const struct jp_unit *unit,
+static void add_unit_timelines(struct node_counters *node, const struct jp_scope_unit *unit,
                                const struct jp_amount *totals)
 {
     struct jp_scheme *scheme = node->scheme;
@@ -204,7 +204,7 @@ static void add_unit_timelines(struct node_counters *node, const struct jp_unit 
         (struct jp_timeline_row){.node = node->builder->node, .id = unit->id, .step_s = step_s});
 }
 
-static void add_unit(struct node_counters *node, const struct jp_unit *unit,
+static void add_unit(struct node_counters *node, const struct jp_scope_unit *unit,
                      const struct jp_amount *amounts)
 {
     struct jp_scheme *scheme = node->scheme;
@@ -226,7 +226,7 @@ void jp_build_counters(struct jp_builder *builder)
     if (!scheme)
         return;
     size_t events = scheme->events.count, unit_count;
-    const struct jp_unit *units = jp_layout_units(builder->layout, &unit_count);
+    const struct jp_scope_unit *units = jp_layout_units(builder->layout, &unit_count);
     struct node_counters node = {.builder = builder,
                                  .scheme = scheme,
                                  .events = g_new0(struct event, events + 1),

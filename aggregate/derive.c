@@ -89,7 +89,7 @@ static void derive_on_node(struct derivation *derivation, int node, const GArray
     struct jp_layout *layout = jp_layout_new(row, (void *)hwthreads->data, hwthreads->len,
                                              (void *)ranks->data, ranks->len);
     size_t count, used_count;
-    const struct jp_unit *units = jp_layout_units(layout, &count);
+    const struct jp_scope_unit *units = jp_layout_units(layout, &count);
     const size_t *used = jp_formula_inputs(derivation->formula, &used_count);
     g_autofree struct jp_amount *amounts = g_new(struct jp_amount, count * derivation->inputs + 1);
     for (size_t i = 0; i < used_count; i++)

@@ -128,7 +128,7 @@ static int write_table(struct jp_report *report, enum jp_table table, bool last,
 {
     const struct jp_table_form *form = &jp_tables[table];
     struct jp_any_rows *rows = jp_table_rows(report, table);
-    struct jp_packing packing;
+    struct jp_packing packing = {0};
     hid_t type = make_type(form, rows, &packing);
     size_t chunk = MAX(JP_CHUNK_BYTES / MAX(packing.row_size, 1), 1);
     size_t count = last ? rows->count : rows->count / chunk * chunk;

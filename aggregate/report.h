@@ -102,10 +102,9 @@ struct jp_metric_row {
     uint8_t kind, combine;   /* jp_kind, jp_combine */
     uint8_t shared;          /* other jobs may be in it */
     uint8_t invalid_to_zero; /* show a value that is NaN as 0; see jp_shown_value */
+    uint8_t scope;           /* the finest that has values, over which the spread is taken */
     double job;
     double coverage; /* the share of the run that was measured; the least of its inputs */
-    /* The spread over the finest scope that has values. */
-    uint8_t scope;
     double min, mean, max;
     int32_t min_node, min_id, max_node, max_id; /* nodes are -1 if there are no values */
 };

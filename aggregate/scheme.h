@@ -33,7 +33,7 @@ struct jp_scheme {
 };
 
 /* Adds the plan's events, published metrics and files to the report. NULL if it makes no sense. */
-struct jp_scheme *jp_scheme_new(json_t *plan, struct jp_metric_list *list, struct jp_error *err);
+struct jp_scheme *jp_scheme_new(json_t *json, struct jp_metric_list *list, struct jp_error *err);
 void jp_scheme_free(struct jp_scheme *scheme);
 
 /* Whether `plan` counts and evaluates the same. */

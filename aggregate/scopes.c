@@ -15,7 +15,7 @@ struct place {
 };
 
 struct jp_layout {
-    JP_ROWS(struct jp_unit) units;
+    JP_ROWS(struct jp_scope_unit) units;
     JP_ROWS(struct place) places;
     GHashTable *index; /* by scope and id; 1 more than the position */
 };
@@ -42,7 +42,7 @@ static int add_unit(struct jp_layout *layout, enum jp_scope scope, int id, doubl
     int found = jp_layout_find(layout, scope, id);
     if (found >= 0)
         return found;
-    *JP_ADD(layout->units) = (struct jp_unit){.scope = scope, .id = id};
+    *JP_ADD(layout->units) = (struct jp_scope_unit){.scope = scope, .id = id};
     struct place *place = JP_ADD(layout->places);
     *place = (struct place){.seconds = seconds, .weight = 1};
     for (int i = 0; i < LAYERS; i++)
@@ -52,17 +52,25 @@ static int add_unit(struct jp_layout *layout, enum jp_scope scope, int id, doubl
     return (int)layout->units.count - 1;
 }
 
+/* There is always the node's. */
+static struct place *place_of(const struct jp_layout *layout, int unit)
+{
+    g_assert(layout->places.row);
+    return &layout->places.row[unit];
+}
+
 static void spoil(struct jp_layout *layout, int unit, enum jp_scope layer)
 {
     if (unit >= 0 && unit != INT_MAX)
-        layout->places.row[unit].pieces[layer] = -1;
+        place_of(layout, unit)->pieces[layer] = -1;
 }
 
 /* `cpu` belongs to `unit`. A piece that reaches into two units of a scope spoils both. */
 static void cover(struct jp_layout *layout, int unit, const struct cpu *cpu)
 {
+    g_assert(layout->units.row);
     enum jp_scope layer = layout->units.row[unit].scope;
-    int *within = layout->places.row[unit].within;
+    int *within = place_of(layout, unit)->within;
     for (enum jp_scope scope = 0; scope < (int)LAYERS; scope++) {
         bool finer =
             layer == JP_SCOPE_SOCKET || (layer == JP_SCOPE_CORE && scope == JP_SCOPE_HWTHREAD);
@@ -98,7 +106,7 @@ static void add_rank(struct jp_layout *layout, const struct jp_rank_row *rank, s
             spoil(layout, unit, JP_SCOPE_CORE);
         }
     }
-    layout->places.row[unit].weight = MAX(MIN(rank->threads, count), 1);
+    place_of(layout, unit)->weight = MAX(MIN(rank->threads, count), 1);
 }
 
 /* A unit is shared if one of its cores has no hardware thread that the job owns. */
@@ -184,7 +192,7 @@ void jp_layout_free(struct jp_layout *layout)
     g_free(layout);
 }
 
-const struct jp_unit *jp_layout_units(const struct jp_layout *layout, size_t *count)
+const struct jp_scope_unit *jp_layout_units(const struct jp_layout *layout, size_t *count)
 {
     *count = layout->units.count;
     return layout->units.row;

@@ -20,7 +20,7 @@ struct jp_amount {
     double coverage; /* the share of the run that was counted */
 };
 
-struct jp_unit {
+struct jp_scope_unit {
     enum jp_scope scope;
     int id;
     bool shared; /* the job does not own all of it */
@@ -35,7 +35,7 @@ struct jp_layout *jp_layout_new(const struct jp_node_row *node,
 void jp_layout_free(struct jp_layout *layout);
 
 /* The first unit is the node. */
-const struct jp_unit *jp_layout_units(const struct jp_layout *layout, size_t *count);
+const struct jp_scope_unit *jp_layout_units(const struct jp_layout *layout, size_t *count);
 
 /* The position of a unit, or -1 if it is not the job's. */
 int jp_layout_find(const struct jp_layout *layout, enum jp_scope scope, int id);

@@ -69,7 +69,7 @@ struct jp_link {
     char message[4096];          /* lines for stderr */
 
     char output[PATH_MAX]; /* from the rank: its JOBPROF_OUTPUT */
-    _Alignas(4096) struct jp_tally tally;
+    struct jp_tally tally;
 };
 
 /* Sets bits in `answers`, and wakes the rank. */

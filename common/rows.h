@@ -23,7 +23,8 @@ static inline void *jp_rows_grow(void *rows, size_t count, size_t *capacity, siz
 
 /* Appends a zeroed row and yields a pointer to it, valid until the next one is added. */
 #define JP_ADD(rows)                                                                               \
-    ((rows).row = jp_rows_grow((rows).row, (rows).count, &(rows).capacity, sizeof *(rows).row),    \
+    ((rows).row = jp_rows_grow((rows).row, (rows).count, &(rows).capacity,                         \
+                               sizeof(__typeof__(*(rows).row))),                                   \
      &(rows).row[(rows).count++])
 
 /* Loops with `each` pointing at every row in turn. */

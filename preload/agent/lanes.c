@@ -226,7 +226,7 @@ static void end_lane(struct jp_lanes *lanes, struct lane *lane, char *failure)
         kill(-lane->pid, SIGKILL); /* with whatever its library has started */
         kill(lane->pid, SIGKILL);
     }
-    if (lane == lanes->likwid && lanes->board->version && !lanes->stopped) {
+    if (lane == lanes->likwid && lanes->board->version && lanes->stopped == 0) {
         lanes->board->version++;
         share_counters(lanes);
         lanes->board->version++;
@@ -274,7 +274,7 @@ static bool receive(struct lane *lane)
 static char *overdue(const struct jp_lanes *lanes, const struct lane *lane, double now)
 {
     double since = lanes->board->busy_since[lane->task.index];
-    if (!lanes->stopped)
+    if (lanes->stopped == 0)
         return lane == lanes->likwid && since > 0 && now > since + likwid_patience_s
                    ? g_strdup_printf("its library blocked for %.0f s", likwid_patience_s)
                    : NULL;

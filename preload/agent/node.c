@@ -73,8 +73,8 @@ bool jp_node_is_bound(const struct jp_node *node, const struct jp_rank *rank)
 
 bool jp_node_admit(struct jp_node *node, struct jp_rank *rank)
 {
-    if (node->started || node->ranks->len == JP_MAX_LOCAL_RANKS) {
-        jp_node_note(node, node->started
+    if (node->started > 0 || node->ranks->len == JP_MAX_LOCAL_RANKS) {
+        jp_node_note(node, node->started > 0
                                ? "other MPI programs ran under the same launch, and are not in here"
                                : "the node has more than 4096 ranks, and the rest are not in here");
         return false;
@@ -154,6 +154,7 @@ void jp_node_start(struct jp_node *node)
                                "measured by those of the first to start");
     }
     jp_store_end(node->process, NULL);
+    node->survey_due = node->started + 0.05;
     node->round_due = node->started + jp_next_round(0, node->settings.interval_s);
     place(node, false);
 }
@@ -162,7 +163,7 @@ void jp_node_look(struct jp_node *node, double now)
 {
     for (size_t i = 0; i < node->ranks->len; i++) {
         struct jp_rank *rank = jp_node_rank(node, i);
-        if (jp_rank_look(rank, now) && node->started && jp_placement_update(rank))
+        if (jp_rank_look(rank, now) && node->started > 0 && jp_placement_update(rank))
             g_clear_pointer(&node->text.ranks, free);
     }
 }
@@ -175,21 +176,47 @@ double jp_node_runtime(const struct jp_node *node)
     return ended - node->started;
 }
 
-/* Returns whether the placement has changed. */
-static bool take_round(struct jp_node *node, bool last)
+/* Bindings and peaks change rarely, so they are looked at each time the job is a quarter older.
+ * Returns whether the placement has changed. */
+static bool survey_ranks(struct jp_node *node)
 {
-    bool moved = false, all_told = last;
+    bool moved = false;
     for (size_t i = 0; i < node->ranks->len; i++) {
         struct jp_rank *rank = jp_node_rank(node, i);
-        jp_rank_read_usage(rank);
-        moved |= rank->state == JP_RANK_RUNNING && jp_placement_update(rank);
-        all_told &= rank->link->state != JP_RANK_RUNNING;
+        if (rank->state != JP_RANK_RUNNING)
+            continue;
+        rank->peak_rss_bytes = fmax(rank->peak_rss_bytes, jp_usage_peak_rss(rank->pid));
+        moved |= jp_placement_update(rank);
     }
-    jp_store_begin(node->process, jp_node_runtime(node));
-    for (size_t i = 0; i < node->ranks->len; i++)
-        jp_process_put(node->process, jp_node_rank(node, i), all_told);
-    jp_store_end(node->process, NULL);
     return moved;
+}
+
+static void put_usage(struct jp_node *node, bool last)
+{
+    bool all_told = last;
+    for (size_t i = 0; i < node->ranks->len; i++) {
+        jp_rank_read_usage(jp_node_rank(node, i));
+        all_told &= jp_node_rank(node, i)->link->state != JP_RANK_RUNNING;
+    }
+    for (size_t i = 0; i < node->ranks->len; i++)
+        jp_process_put_usage(node->process, jp_node_rank(node, i), all_told);
+}
+
+static void take_round(struct jp_node *node, bool last)
+{
+    /* With many ranks, /proc is read only in as many rounds as this share of a core pays for. */
+    static const double budget = 2e-4, free_age_s = 30;
+    double age = jp_node_runtime(node);
+    jp_store_begin(node->process, age);
+    if (last || age >= node->usage_due) {
+        double before = jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+        put_usage(node, last);
+        if (age > free_age_s && node->settings.interval_s == 0)
+            node->usage_due = age + (jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before) / budget;
+    }
+    for (size_t i = 0; i < node->ranks->len; i++)
+        jp_process_put_mpi(node->process, jp_node_rank(node, i));
+    jp_store_end(node->process, NULL);
 }
 
 static size_t count_ended(const struct jp_node *node)
@@ -212,9 +239,13 @@ double jp_node_measure(struct jp_node *node, double now)
     }
     if (now >= node->round_due) {
         jp_node_look(node, now);
-        if (take_round(node, false))
-            place(node, false);
+        take_round(node, false);
         node->round_due = node->started + jp_next_round(age, node->settings.interval_s);
+    }
+    if (now >= node->survey_due) {
+        if (survey_ranks(node))
+            place(node, false);
+        node->survey_due = now + CLAMP(age / 4, 0.05, 60);
     }
     /* A rank that waits in MPI_Finalize runs on, and must not be counted. Ranks that end within
      * 0.2 % of the run share one reading. */
@@ -224,7 +255,7 @@ double jp_node_measure(struct jp_node *node, double now)
         node->placed_as_ended = ended;
         node->ends_due = now + 0.002 * age;
     }
-    double due = fmin(node->watch_due, node->round_due);
+    double due = fmin(node->survey_due, fmin(node->watch_due, node->round_due));
     return ended == node->placed_as_ended ? due : fmin(due, node->ends_due);
 }
 

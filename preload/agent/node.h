@@ -21,7 +21,8 @@ struct jp_node {
     bool closed;
 
     struct jp_sample *process;
-    double round_due, watch_due;
+    double usage_due; /* an age; the others are times */
+    double survey_due, round_due, watch_due;
     size_t placed_as_ended; /* how many ranks the sources know to have ended */
     double ends_due;        /* when they may next be told of more */
     struct {

@@ -46,7 +46,7 @@ void jp_process_put_start(struct jp_sample *sample, const struct jp_rank *rank)
     jp_sample_put(sample, &mpi_share, place_of(rank), 0);
 }
 
-void jp_process_put(struct jp_sample *sample, struct jp_rank *rank, bool all_told)
+void jp_process_put_usage(struct jp_sample *sample, struct jp_rank *rank, bool all_told)
 {
     for (int i = 0; i < (all_told ? JP_USAGE_ITEMS : JP_USAGE_SWITCHES); i++) {
         double value = rank->usage.item[i];
@@ -57,8 +57,11 @@ void jp_process_put(struct jp_sample *sample, struct jp_rank *rank, bool all_tol
                 fmax(value, fmax(rank->highest[i], rank->link->at_start.item[i]));
         jp_sample_put(sample, &measures[i], place_of(rank), value);
     }
-    struct jp_rank_record record;
-    jp_rank_record(rank, &record, NULL);
-    rank->mpi_s = fmax(rank->mpi_s, record.mpi_s);
-    jp_sample_put(sample, &mpi_share, place_of(rank), rank->mpi_s);
+}
+
+void jp_process_put_mpi(struct jp_sample *sample, struct jp_rank *rank)
+{
+    struct jp_rank_record record = {.runtime_s = rank->ended - rank->started};
+    jp_calls_read(rank->calls, rank->ended, &record, NULL);
+    jp_sample_put(sample, &mpi_share, place_of(rank), record.mpi_s);
 }

@@ -128,10 +128,8 @@ void jp_rank_read_usage(struct jp_rank *rank)
         bury(rank, 0);
         return;
     }
-    if (rank->state == JP_RANK_RUNNING) {
+    if (rank->state == JP_RANK_RUNNING)
         take_usage(rank, &usage);
-        rank->peak_rss_bytes = fmax(rank->peak_rss_bytes, jp_usage_peak_rss(rank->pid));
-    }
     if (usage.dead)
         bury(rank, usage.wait_status);
 }

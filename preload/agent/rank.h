@@ -20,7 +20,7 @@ struct jp_rank {
     double peak_rss_bytes;
 
     /* Kept by process.h: the most that has been read, since a later reading may be lower. */
-    double highest[JP_USAGE_ITEMS], mpi_s;
+    double highest[JP_USAGE_ITEMS];
 
     /* Kept by placement.h. */
     struct jp_cpus cpus;
@@ -44,7 +44,7 @@ void jp_rank_read_usage(struct jp_rank *rank);
 /* Whether there is nothing more to measure. An exit handler may yet call MPI_Finalize. */
 bool jp_rank_has_ended(const struct jp_rank *rank);
 
-/* Fills in all but `program` and `bound`, and appends its calls to `records` unless NULL. */
+/* Fills in all but `program` and `bound`, and appends its calls to `records`. */
 void jp_rank_record(struct jp_rank *rank, struct jp_rank_record *record,
                     struct jp_call_records *records);
 

@@ -138,7 +138,7 @@ static void attend(struct server *server, double until)
     if (!look)
         return;
     server->rung = false;
-    server->look_due = now + (node->started ? CLAMP((now - node->started) / 50, 0.05, 1) : 0.1);
+    server->look_due = now + (node->started > 0 ? CLAMP((now - node->started) / 50, 0.05, 1) : 0.1);
     show_life(server);
     jp_node_look(node, now);
 }

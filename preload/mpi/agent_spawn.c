@@ -56,7 +56,8 @@ int jp_agent_find(struct jp_error *err)
 static char *other_preloads(void)
 {
     static const char name[] = "LD_PRELOAD=";
-    const char *list = getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "";
+    const char *list = getenv("LD_PRELOAD");
+    list = list ? list : "";
     char *entry = malloc(sizeof name + strlen(list) + 1);
     if (!entry)
         return NULL;

@@ -65,7 +65,7 @@ static char *fetch_journal(void)
     if (fd < 0)
         return NULL;
     uint32_t size = 0;
-    char *journal = jp_socket_receive(fd, &size, sizeof size) ? malloc(size) : NULL;
+    char *journal = jp_socket_receive(fd, &size, sizeof size) && size ? malloc(size) : NULL;
     if (journal && !jp_socket_receive(fd, journal, size)) {
         free(journal);
         journal = NULL;
@@ -100,7 +100,7 @@ static bool relay_journals(const struct offer *offers, int count, int agent)
             if (!send_to(offers[asked].rank, TAG_SEND, "", 1))
                 return false;
         size_t size = (size_t)offers[i].size;
-        char *journal = malloc(size);
+        char *journal = size ? malloc(size) : NULL;
         if (!journal || !receive_from(offers[i].rank, TAG_JOURNAL, journal, size))
             return false;
         stored = stored && jp_socket_send(agent, journal, size);

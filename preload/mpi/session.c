@@ -25,7 +25,8 @@ static struct {
 
 static bool is_set(const char *variable, const char *value)
 {
-    return getenv(variable) && strcmp(getenv(variable), value) == 0;
+    const char *text = getenv(variable);
+    return text && strcmp(text, value) == 0;
 }
 
 /* Past stdio, whose state is the application's, and never into a pipe that would raise SIGPIPE. */

@@ -77,9 +77,13 @@ void jp_series_reading(struct jp_series *series, double age, double value, bool 
         series->track->peak = peak;
     if (series->begun) {
         double seconds = age - series->last_age, before = (double)series->last;
-        series->record.amount += (before + value) / 2 * seconds;
+        /* Memory changes in steps, and is often freed just before the last reading. */
+        double after = peak ? before : value;
+        series->record.amount += (before + after) / 2 * seconds;
         series->record.seconds += seconds;
-        draw(series->track, series->last_age, age, before, value);
+        draw(series->track, series->last_age, age, before, after);
+        if (peak)
+            draw(series->track, fmax(age - 1e-6, series->last_age), age, value, value);
     }
     note_extremes(&series->record, value);
     series->begun = true;

@@ -159,38 +159,38 @@ static void record(struct jp_sample *sample, const struct measure *measure,
         jp_series_change(series, sample->age, value);
 }
 
-void jp_sample_put(struct jp_sample *sample, const struct jp_measure *wanted, struct jp_where where,
-                   long double value)
+void jp_sample_put(struct jp_sample *sample, const struct jp_measure *measure,
+                   struct jp_where where, long double value)
 {
-    struct measure *measure = find_measure(sample, wanted);
+    struct measure *own = find_measure(sample, measure);
     int id = where.scope == JP_SCOPE_DEVICE ? find_device(sample, where.device) : where.id;
-    struct jp_series *series = measure && id >= 0 && isfinite(value)
-                                   ? find_series(sample, measure, where.scope, id, wanted->timeline)
+    struct jp_series *series = own && id >= 0 && isfinite(value)
+                                   ? find_series(sample, own, where.scope, id, measure->timeline)
                                    : NULL;
     if (!series)
         return;
-    if (where.restarted && !is_gauge(measure)) {
+    if (where.restarted && !is_gauge(own)) {
         if (!series->begun)
             jp_series_change(series, sample->previous_age, 0);
         series->last = 0;
     }
-    bool counts = is_gauge(measure) || series->begun;
+    bool counts = is_gauge(own) || series->begun;
     double seconds = fmax(sample->age - series->last_age, 1e-9);
     long double amount = value;
-    if (!is_gauge(measure)) {
+    if (!is_gauge(own)) {
         if (value >= series->last)
             amount = value - series->last;
         else if (where.wrap > series->last)
             amount = where.wrap - series->last + value;
         series->last = value;
     }
-    double scaled = (double)amount * (wanted->scale != 0 ? wanted->scale : 1);
-    record(sample, measure, series, scaled);
+    double scaled = (double)amount * (measure->scale != 0 ? measure->scale : 1);
+    record(sample, own, series, scaled);
     if (where.in_node && where.scope != JP_SCOPE_NODE) {
-        measure->puts++;
+        own->puts++;
         if (counts) {
-            measure->sum += is_mean_rate(measure) ? scaled / seconds : scaled;
-            measure->max = measure->parts++ ? fmax(measure->max, scaled) : scaled;
+            own->sum += is_mean_rate(measure) ? scaled / seconds : scaled;
+            own->max = own->parts++ ? fmax(own->max, scaled) : scaled;
         }
     }
 }

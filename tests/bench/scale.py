@@ -45,8 +45,10 @@ def measure(folder, *arguments):
 
 def generate(folder, nodes, config):
     folder.mkdir()
-    for command in ([sys.executable, "-B", ROOT / "tests/system/journals.py", "job.h5", str(nodes), config],
-                    [JOBPROF, "merge", "--keep", "job.h5.parts"]):
+    for command in (
+        [sys.executable, "-B", ROOT / "tests/system/journals.py", "job.h5", str(nodes), config],
+        [JOBPROF, "merge", "--keep", "job.h5.parts"],
+    ):
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return folder
 
@@ -57,13 +59,24 @@ def main():
     parser.add_argument("--config", type=Path, default=ROOT / "examples/collectors.json")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as top:
-        jobs = [generate(Path(top, str(nodes)), nodes, options.config.resolve()) for nodes in options.nodes]
+        jobs = [
+            generate(Path(top, str(nodes)), nodes, options.config.resolve())
+            for nodes in options.nodes
+        ]
         print("| Ranks |", " | ".join(f"{128 * nodes:,}" for nodes in options.nodes), "|")
         print("|---" * (len(jobs) + 1) + "|")
-        sizes = [(job / "job.h5").stat().st_size / (128 * nodes) for job, nodes in zip(jobs, options.nodes)]
+        sizes = [
+            (job / "job.h5").stat().st_size / (128 * nodes)
+            for job, nodes in zip(jobs, options.nodes)
+        ]
         print("| Report size a rank |", " | ".join(f"{size:.0f} B" for size in sizes), "|")
         for name, arguments in COMMANDS.items():
-            print(f"| `{name}` |", " | ".join(measure(job, *arguments) for job in jobs), "|", flush=True)
+            print(
+                f"| `{name}` |",
+                " | ".join(measure(job, *arguments) for job in jobs),
+                "|",
+                flush=True,
+            )
 
         many = Path(top, "many")
         many.mkdir()

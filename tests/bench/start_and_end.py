@@ -15,7 +15,12 @@ from harness import LIBRARY, MPIS, program  # noqa: E402
 
 
 def medians(command, rounds):
-    bare = dict(os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", JOBPROF_QUIET="1")
+    bare = dict(
+        os.environ,
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+        JOBPROF_QUIET="1",
+    )
     environments = [bare, bare | {"LD_PRELOAD": str(LIBRARY)}]
     seconds = [[], []]
     for _ in range(rounds):
@@ -31,8 +36,10 @@ def main():
         os.chdir(folder)
         for mpi in MPIS:
             bare, profiled = medians([f"mpirun.{mpi}", "-n", "2", str(program("actor.c", mpi))], 40)
-            print(f"Empty job of 2 ranks, {mpi}: {bare:.1f} ms bare, {profiled:.1f} ms with jobprof, "
-                  f"{profiled / bare:.3f} times")
+            print(
+                f"Empty job of 2 ranks, {mpi}: {bare:.1f} ms bare, {profiled:.1f} ms with jobprof, "
+                f"{profiled / bare:.3f} times"
+            )
         sizes = [path.stat().st_size for path in Path().glob("*.h5")]
         assert len(sizes) == 80
         print(f"Its report: {max(sizes) / 1000:.0f} kB")

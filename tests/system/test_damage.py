@@ -26,13 +26,15 @@ def test_a_torn_journal(damage, tmp_path):
     parts, path = two_nodes(tmp_path)
     whole = path.read_bytes()
     for broken, end in enumerate(chunk_ends(whole)):
-        rest = b"" if damage == "cut" else bytes([whole[end - 5] ^ 4]) + whole[end - 4:]
-        path.write_bytes(whole[:end - 5] + rest)
+        rest = b"" if damage == "cut" else bytes([whole[end - 5] ^ 4]) + whole[end - 4 :]
+        path.write_bytes(whole[: end - 5] + rest)
         report = Report(parts)
         job, ranks = report["job"], report["ranks"]
         assert job["status"] == "partial" and "damaged" in job["ending"]
         assert job["missing_ranks"] == ([] if broken > journals.RANKS else [2, 3])
-        assert [bool(rank["calls"]) for rank in ranks].count(True) == (4 if broken > journals.CALLS else 2)
+        assert [bool(rank["calls"]) for rank in ranks].count(True) == (
+            4 if broken > journals.CALLS else 2
+        )
         assert report.values("ipc", "rank")[0] == pytest.approx(2)
         # A job-wide sum that lacks a node whose ranks are there would be wrong.
         faults = report.metric("context_switches")
@@ -81,10 +83,16 @@ def test_a_later_format(report):
     assert_one_error(report, "format version 99")
 
 
-@pytest.mark.parametrize("table, column, value", [
-    ("metrics", "min_node", 2), ("metrics", "name", b"\xff"), ("job", "ranks", -1),
-    ("timelines/job", "metric", 9999), ("job", "step_s", float("nan")),
-])
+@pytest.mark.parametrize(
+    "table, column, value",
+    [
+        ("metrics", "min_node", 2),
+        ("metrics", "name", b"\xff"),
+        ("job", "ranks", -1),
+        ("timelines/job", "metric", 9999),
+        ("job", "step_s", float("nan")),
+    ],
+)
 def test_impossible_values(table, column, value, report):
     with h5py.File(report, "r+") as file:
         rows = file[table][:]
@@ -98,7 +106,7 @@ def test_a_flipped_bit_anywhere_gives_the_same_numbers_or_an_error(report):
     generator = random.Random(1)
     refused = 0
     for at in generator.sample(range(len(whole)), 60):
-        report.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1:])
+        report.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :])
         result = run(JOBPROF, "export", "--format", "json", report, status=None)
         assert result.returncode in (0, 1), at
         assert len(result.stderr.splitlines()) == result.returncode

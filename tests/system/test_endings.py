@@ -31,7 +31,13 @@ def test_a_rank_fails(name, failure, tmp_path):
     place = Place(name)
     action, ending, state = FAILURES[failure]
     # The pause lets every node's journal see its ranks waiting.
-    steps = ["say", "barrier", f"1:sleep={1.2 if place.kind == 'slurm' else 0.3}", f"1:{action}", "recv"]
+    steps = [
+        "say",
+        "barrier",
+        f"1:sleep={1.2 if place.kind == 'slurm' else 0.3}",
+        f"1:{action}",
+        "recv",
+    ]
     bare = start(*place.bare(*steps), cwd=tmp_path)
     result = run(*place.preloaded(tmp_path / "job.h5", *steps), cwd=tmp_path, status=None)
     at_once = Report(tmp_path / "job.h5")
@@ -39,7 +45,12 @@ def test_a_rank_fails(name, failure, tmp_path):
     for each in (bare, result):
         assert own_lines(each.stdout) == [f"hello from {place.ranks} ranks"], each
     # Hydra and srun mix in the status of whichever rank they happen to kill first.
-    if name.startswith("openmpi") and place.kind != "slurm" or failure == "abort" and name == "mpich":
+    if (
+        name.startswith("openmpi")
+        and place.kind != "slurm"
+        or failure == "abort"
+        and name == "mpich"
+    ):
         assert result.returncode == bare.returncode
     assert result.returncode and bare.returncode
 
@@ -58,8 +69,19 @@ def test_a_rank_fails(name, failure, tmp_path):
 @pytest.mark.parametrize("name", PLACES[:4])
 def test_a_deadlock_is_ended_through_jobprof_run(name, number, tmp_path):
     place = Place(name)
-    job = start(*place.rig, JOBPROF, "run", "-o", tmp_path / "job.h5", *place.launcher(),
-                place.actor, "ready", "0:recv", "barrier", cwd=tmp_path)
+    job = start(
+        *place.rig,
+        JOBPROF,
+        "run",
+        "-o",
+        tmp_path / "job.h5",
+        *place.launcher(),
+        place.actor,
+        "ready",
+        "0:recv",
+        "barrier",
+        cwd=tmp_path,
+    )
     wait_until_ready(tmp_path, place.ranks)
     time.sleep(0.3)
     job.send_signal(number)
@@ -67,14 +89,23 @@ def test_a_deadlock_is_ended_through_jobprof_run(name, number, tmp_path):
     assert results(tmp_path) == ["job.h5"] and "MPI_Recv" in result.stderr
     report = settled(tmp_path)
     assert report["job"]["status"] == "partial"
-    assert [rank["current_call"] for rank in report["ranks"]] == ["MPI_Recv"] + ["MPI_Barrier"] * (place.ranks - 1)
+    assert [rank["current_call"] for rank in report["ranks"]] == ["MPI_Recv"] + ["MPI_Barrier"] * (
+        place.ranks - 1
+    )
 
 
 def test_scancel(tmp_path):
     place = Place("openmpi-slurm")
     command = place.preloaded(tmp_path / "job.h5", "ready", "recv")[1:]
-    run(*place.rig, "sh", "-c", '"$@" & until [ -e ready.2 ]; do sleep 0.1; done; sleep 1.2; scancel 1; wait',
-        "sh", *command, cwd=tmp_path)
+    run(
+        *place.rig,
+        "sh",
+        "-c",
+        '"$@" & until [ -e ready.2 ]; do sleep 0.1; done; sleep 1.2; scancel 1; wait',
+        "sh",
+        *command,
+        cwd=tmp_path,
+    )
     report = settled(tmp_path)
     assert report["job"]["status"] == "partial"
     assert [rank["current_call"] for rank in report["ranks"]] == ["MPI_Recv"] * 3
@@ -83,8 +114,13 @@ def test_scancel(tmp_path):
 @pytest.mark.slow
 def test_slurms_time_limit(tmp_path):
     place = Place("openmpi-slurm")
-    run(*place.preloaded(tmp_path / "job.h5", "0:sleep=999", "sleep=30", "recv"), cwd=tmp_path, status=None,
-        timeout=200, env={"SLURM_TIMELIMIT": 1})
+    run(
+        *place.preloaded(tmp_path / "job.h5", "0:sleep=999", "sleep=30", "recv"),
+        cwd=tmp_path,
+        status=None,
+        timeout=200,
+        env={"SLURM_TIMELIMIT": 1},
+    )
     report = settled(tmp_path)
     assert report["job"]["status"] == "partial" and report["job"]["runtime_s"] > 55
     assert [rank["current_call"] for rank in report["ranks"]] == [None, "MPI_Recv", "MPI_Recv"]
@@ -92,7 +128,9 @@ def test_slurms_time_limit(tmp_path):
 
 def killed_outright(place, folder, seconds):
     """Returns for how long the ranks are known to have run."""
-    job = start(*place.preloaded(folder / "job.h5", "barrier", "ready", "0:sleep=999", "recv"), cwd=folder)
+    job = start(
+        *place.preloaded(folder / "job.h5", "barrier", "ready", "0:sleep=999", "recv"), cwd=folder
+    )
     wait_until_ready(folder, place.ranks)
     begun = time.monotonic()
     time.sleep(seconds)
@@ -112,8 +150,13 @@ def test_every_process_is_killed_at_once(name, tmp_path):
     assert report["job"]["status"] == "partial" and "without warning" in report["job"]["ending"]
     assert report["job"]["runtime_s"] >= lived - 1
     assert [rank["current_call"] for rank in report["ranks"]][:2] == [None, "MPI_Recv"]
-    for command in (["report"], ["list"], ["compare", "job.h5"], ["export", "--format", "csv"],
-                    ["export", "--format", "html"]):
+    for command in (
+        ["report"],
+        ["list"],
+        ["compare", "job.h5"],
+        ["export", "--format", "csv"],
+        ["export", "--format", "html"],
+    ):
         assert run(JOBPROF, *command, "." if command == ["list"] else "job.h5", cwd=tmp_path).stdout
 
     run(JOBPROF, "merge", "--run", report["job"]["run"], "job.h5", cwd=tmp_path)
@@ -132,9 +175,13 @@ def test_a_running_job_can_be_read_and_is_not_disturbed_by_a_merge(tmp_path):
     job = start(*place.preloaded(tmp_path / "job.h5", "ready", "0:wait", "barrier"), cwd=tmp_path)
     wait_until_ready(tmp_path, 2)
     wait_for(lambda: list(tmp_path.glob("job.h5.parts/*.running")), "the journal")
-    wait_for(lambda: Report(tmp_path / "job.h5")["ranks"][1]["current_call"] == "MPI_Barrier", "the call")
+    wait_for(
+        lambda: Report(tmp_path / "job.h5")["ranks"][1]["current_call"] == "MPI_Barrier", "the call"
+    )
     assert "still running" in Report(tmp_path / "job.h5")["job"]["ending"]
-    assert "parts are kept" in run(JOBPROF, "merge", "-o", "early.h5", "job.h5", cwd=tmp_path).stderr
+    assert (
+        "parts are kept" in run(JOBPROF, "merge", "-o", "early.h5", "job.h5", cwd=tmp_path).stderr
+    )
     (tmp_path / "go").touch()
     finish(job)
     assert settled(tmp_path)["job"]["status"] == "complete"
@@ -152,6 +199,8 @@ def test_parts_of_two_runs_with_one_name_never_mix(tmp_path):
 @pytest.mark.parametrize("name", ["openmpi", "mpich", "openmpi-nodes"])
 def test_a_rank_that_exits_with_an_error_after_finalize_costs_nothing(name, tmp_path):
     place = Place(name)
-    run(*place.preloaded(tmp_path / "job.h5", f"{place.ranks - 1}:status=5"), cwd=tmp_path, status=5)
+    run(
+        *place.preloaded(tmp_path / "job.h5", f"{place.ranks - 1}:status=5"), cwd=tmp_path, status=5
+    )
     assert os.listdir(tmp_path) == ["job.h5"]
     assert settled(tmp_path)["job"]["status"] == "complete"

@@ -13,10 +13,29 @@ class Counted(Job):
     def __init__(self, counts, metrics, **shape):
         super().__init__(nodes=len(counts), runtime=100.0, **shape)
         self.counts = counts
-        self.plan = {"sets": [{"group": "g", "events": [["A", "EVENT_A"], ["B", "EVENT_B"]], "metrics": [
-            {"group": "g", "name": name, "unit": "", "formula": formula, "publish": True,
-             "averaged": name == "mean", "invalid_to_zero": name == "zeroed"}
-            for name, formula in metrics.items()]}], "globals": [], "files": [], "notes": []}
+        self.plan = {
+            "sets": [
+                {
+                    "group": "g",
+                    "events": [["A", "EVENT_A"], ["B", "EVENT_B"]],
+                    "metrics": [
+                        {
+                            "group": "g",
+                            "name": name,
+                            "unit": "",
+                            "formula": formula,
+                            "publish": True,
+                            "averaged": name == "mean",
+                            "invalid_to_zero": name == "zeroed",
+                        }
+                        for name, formula in metrics.items()
+                    ],
+                }
+            ],
+            "globals": [],
+            "files": [],
+            "notes": [],
+        }
 
     def counters(self, node, hwthreads):
         source = Source(self, "perf")
@@ -37,11 +56,21 @@ def on(scope, event, *rates, coverage=1):
 
 
 def test_counts_are_added_before_they_are_divided(tmp_path):
-    nodes = [on("hwthread", "A", 1, 9) + on("hwthread", "B", 1, 3), on("hwthread", "A", 8, 2) + on("hwthread", "B", 2, 4)]
-    report = evaluate(Counted(nodes, {"ratio": "A/B", "rate": "A/time", "mean": "A/time"}, ranks_per_node=2, sockets=1), tmp_path)
+    nodes = [
+        on("hwthread", "A", 1, 9) + on("hwthread", "B", 1, 3),
+        on("hwthread", "A", 8, 2) + on("hwthread", "B", 2, 4),
+    ]
+    report = evaluate(
+        Counted(
+            nodes, {"ratio": "A/B", "rate": "A/time", "mean": "A/time"}, ranks_per_node=2, sockets=1
+        ),
+        tmp_path,
+    )
     assert report.values("ratio", "rank") == approx({0: 1, 1: 3, 2: 4, 3: 0.5})
     assert report.values("ratio", "socket", host="n0000") == approx({0: 10 / 4})
-    assert [report.metric(name)["job"] for name in ("ratio", "rate", "mean")] == approx([20 / 10, 20, 20 / 4])
+    assert [report.metric(name)["job"] for name in ("ratio", "rate", "mean")] == approx(
+        [20 / 10, 20, 20 / 4]
+    )
 
 
 def test_a_multiplexed_count_is_scaled_and_says_so(tmp_path):
@@ -51,12 +80,18 @@ def test_a_multiplexed_count_is_scaled_and_says_so(tmp_path):
 
 
 def test_a_socket_counts_once_and_has_no_values_below_it(tmp_path):
-    job = Counted([on("socket", "A", 60, 999) + on("hwthread", "B", 1, 2, 3)], {"per_b": "A/B", "b": "B/time"},
-                  ranks_per_node=3, cores=8)
+    job = Counted(
+        [on("socket", "A", 60, 999) + on("hwthread", "B", 1, 2, 3)],
+        {"per_b": "A/B", "b": "B/time"},
+        ranks_per_node=3,
+        cores=8,
+    )
     report = evaluate(job, tmp_path)
     metric = report.metric("per_b")
     assert {(v["scope"], v["value"], v["shared"]) for v in metric["values"]} == {
-        ("node", 10, True), ("socket", 10, True)}
+        ("node", 10, True),
+        ("socket", 10, True),
+    }
     assert metric["shared"] and not report.metric("b")["shared"]
 
 
@@ -69,7 +104,9 @@ def test_ranks_that_share_cpus_get_no_values_from_them(tmp_path):
 
 
 def test_a_ranks_own_counts_go_only_to_units_that_hold_it_whole(tmp_path):
-    job = Counted([on("rank", "A", 1, 2, 4, 8)], {"rate": "A/time"}, ranks_per_node=4, cores=6, sockets=3)
+    job = Counted(
+        [on("rank", "A", 1, 2, 4, 8)], {"rate": "A/time"}, ranks_per_node=4, cores=6, sockets=3
+    )
     job.cpus = ["0", "0", "1", "3-4"]
     report = evaluate(job, tmp_path)
     assert report.values("rate", "rank") == approx({0: 1, 1: 2, 2: 4, 3: 8})
@@ -80,21 +117,36 @@ def test_a_ranks_own_counts_go_only_to_units_that_hold_it_whole(tmp_path):
 
 def test_one_source_takes_over_from_another(tmp_path):
     counts = on("hwthread", "A", 10, 10, coverage=0.2) + on("rank", "A", 20, 20, coverage=0.6)
-    metric = evaluate(Counted([counts], {"rate": "A/time"}, ranks_per_node=2), tmp_path).metric("rate")
+    metric = evaluate(Counted([counts], {"rate": "A/time"}, ranks_per_node=2), tmp_path).metric(
+        "rate"
+    )
     assert (metric["job"], metric["coverage"]) == approx((2 * (10 * 0.2 + 20 * 0.6) / 0.8, 0.8))
 
 
 def test_a_missing_count_is_not_zero(tmp_path):
-    nodes = [on("hwthread", "A", 1, 1) + on("hwthread", "B", 1, 1), on("hwthread", "A", 1, 1) + on("hwthread", "B", 1)]
-    report = evaluate(Counted(nodes, {"a": "A/time", "zeroed": "A+B"}, ranks_per_node=2, sockets=1), tmp_path)
+    nodes = [
+        on("hwthread", "A", 1, 1) + on("hwthread", "B", 1, 1),
+        on("hwthread", "A", 1, 1) + on("hwthread", "B", 1),
+    ]
+    report = evaluate(
+        Counted(nodes, {"a": "A/time", "zeroed": "A+B"}, ranks_per_node=2, sockets=1), tmp_path
+    )
     metric = report.metric("zeroed")
-    assert metric["job"] is None and "on 1 of 2 nodes" in metric["unavailable"] and "B is busy" in metric["unavailable"]
+    assert (
+        metric["job"] is None
+        and "on 1 of 2 nodes" in metric["unavailable"]
+        and "B is busy" in metric["unavailable"]
+    )
     assert report.values("zeroed", "rank") == approx({0: 200, 1: 200, 2: 200})
     assert report.metric("a")["job"] == approx(4)
 
 
 def test_invalid_to_zero_is_shown_and_stays_out_of_the_statistics(tmp_path):
-    job = Counted([on("hwthread", "A", 0, 6) + on("hwthread", "B", 0, 2)], {"plain": "A/B", "zeroed": "A/B"}, ranks_per_node=2)
+    job = Counted(
+        [on("hwthread", "A", 0, 6) + on("hwthread", "B", 0, 2)],
+        {"plain": "A/B", "zeroed": "A/B"},
+        ranks_per_node=2,
+    )
     report = evaluate(job, tmp_path)
     assert report.values("plain", "rank") == {0: None, 1: 3}
     assert report.values("zeroed", "rank") == {0: 0, 1: 3}
@@ -107,7 +159,9 @@ def test_invalid_to_zero_is_shown_and_stays_out_of_the_statistics(tmp_path):
 def test_nodes_with_different_processors(tmp_path):
     """Their rates add up; a ratio of different events does not."""
     counts = on("hwthread", "A", 4, 4) + on("hwthread", "B", 2, 2)
-    first = Counted([counts] * 2, {"flops": "A/time", "ratio": "A/B", "only_here": "B"}, ranks_per_node=2)
+    first = Counted(
+        [counts] * 2, {"flops": "A/time", "ratio": "A/B", "only_here": "B"}, ranks_per_node=2
+    )
     second = Counted([counts] * 2, {"flops": "8*B/time", "ratio": "B/A"}, ranks_per_node=2)
     parts = first.write(tmp_path / "job.h5")
     sorted(parts.iterdir())[1].write_bytes(second.journal(1))
@@ -122,14 +176,18 @@ def test_the_efficiencies(tmp_path):
     job = Job(ranks_per_node=4, runtime=100.0)
     job.call("MPI_Allreduce", count=1, seconds=np.array([10, 40, 40, 70]))
     assert evaluate(job, tmp_path)["job"]["efficiency"] == approx(
-        {"parallel": 0.6, "load_balance": 60 / 90, "communication": 0.9})
+        {"parallel": 0.6, "load_balance": 60 / 90, "communication": 0.9}
+    )
 
 
 @pytest.mark.parametrize("skew_s", [0, 3600])
 def test_timelines_line_up_whatever_the_clocks_and_steps_are(skew_s, tmp_path):
     """The second node's clock is off, and it ended early enough to have a finer step."""
+
     def second_half_of_first_40_s(job):
-        return lambda progress: 1.0 * ((progress * job.runtime >= 19.99) & (progress * job.runtime < 39.99))
+        return lambda progress: 1.0 * (
+            (progress * job.runtime >= 19.99) & (progress * job.runtime < 39.99)
+        )
 
     long, short = Job(nodes=2, runtime=80.0), Job(nodes=2, runtime=40.0)
     short.start_time += skew_s

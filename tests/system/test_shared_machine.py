@@ -18,12 +18,20 @@ NOBODY = 65534
 def as_other_user(code, *arguments):
     if os.geteuid() != 0:
         pytest.skip("only root can act as a second user")
-    return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], cwd="/", user=NOBODY,
-                            group=NOBODY, extra_groups=[], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        cwd="/",
+        user=NOBODY,
+        group=NOBODY,
+        extra_groups=[],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
 
 
 def socket_of(agent):
-    inode = os.readlink(f"/proc/{agent}/fd/3")[len("socket:["):-1]
+    inode = os.readlink(f"/proc/{agent}/fd/3")[len("socket:[") : -1]
     names = re.findall(rf" {inode} @(jobprof-\S+)", Path("/proc/net/unix").read_text())
     return names[0].rstrip("@") if names else None
 
@@ -46,12 +54,20 @@ for request in b"fs":
 
 
 def test_journals_are_private_and_the_agent_hangs_up_on_others(tmp_path):
-    job = start(*Place("mpich").preloaded(tmp_path / "job.h5", "ready", "wait"), cwd=tmp_path, umask=0)
+    job = start(
+        *Place("mpich").preloaded(tmp_path / "job.h5", "ready", "wait"), cwd=tmp_path, umask=0
+    )
     try:
         wait_until_ready(tmp_path, 2)
         journal = wait_for(lambda: list(tmp_path.glob("job.h5.parts/*.running")), "the journal")[0]
-        assert [stat.S_IMODE(path.stat().st_mode) for path in (journal.parent, journal)] == [0o700, 0o600]
-        assert as_other_user(ASK_THE_AGENT, agent_socket(tmp_path)).communicate(timeout=20)[0] == "0\n0\n"
+        assert [stat.S_IMODE(path.stat().st_mode) for path in (journal.parent, journal)] == [
+            0o700,
+            0o600,
+        ]
+        assert (
+            as_other_user(ASK_THE_AGENT, agent_socket(tmp_path)).communicate(timeout=20)[0]
+            == "0\n0\n"
+        )
     finally:
         (tmp_path / "go").touch()
         finish(job)
@@ -110,10 +126,17 @@ def test_planted_names_in_the_output_folder_redirect_nothing(planted, tmp_path):
         if planted == "foreign folder":
             os.chown(parts, NOBODY, NOBODY)
     changed = trap.stat().st_mtime_ns
-    run(*Place("mpich").preloaded(folder / "job.h5", "sleep=0.1"), cwd=tmp_path, env={"HOME": tmp_path})
+    run(
+        *Place("mpich").preloaded(folder / "job.h5", "sleep=0.1"),
+        cwd=tmp_path,
+        env={"HOME": tmp_path},
+    )
     assert os.listdir(tmp_path / "trap") == [] and trap.stat().st_mtime_ns == changed
     report, *others = results(folder)
-    assert others == ["job.h5", "job.h5.parts"] and Report(folder / report)["job"]["status"] == "complete"
+    assert (
+        others == ["job.h5", "job.h5.parts"]
+        and Report(folder / report)["job"]["status"] == "complete"
+    )
 
 
 @pytest.mark.parametrize("umask", [0o022, 0o077, 0o007])
@@ -124,9 +147,13 @@ def test_a_report_follows_the_umask(umask, tmp_path):
 
 def test_a_report_holds_only_the_documented_variables(tmp_path):
     page = (ROOT / "docs/report-format.md").read_text()
-    listed = set(re.findall(r"`([A-Z]+_[A-Z_]+)`", page.split("### `/environment`")[1].split("\n#")[0]))
+    listed = set(
+        re.findall(r"`([A-Z]+_[A-Z_]+)`", page.split("### `/environment`")[1].split("\n#")[0])
+    )
     harmless = {name: "1" for name in listed if not name.startswith(("JOBPROF", "SLURM_STEP"))}
-    secrets = {name: "hunter2" for name in ("API_TOKEN", "SLURM_JWT", "JOBPROF_SECRET", "OMP_SECRET")}
+    secrets = {
+        name: "hunter2" for name in ("API_TOKEN", "SLURM_JWT", "JOBPROF_SECRET", "OMP_SECRET")
+    }
     run(*Place("mpich").preloaded(tmp_path / "job.h5", **harmless, **secrets), cwd=tmp_path)
     with h5py.File(tmp_path / "job.h5") as file:
         assert {name.decode() for name in file["environment"]["name"]} == set(harmless)

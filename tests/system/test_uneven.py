@@ -12,13 +12,24 @@ def timed(command, **options):
     return result, time.monotonic() - begun
 
 
-@pytest.mark.parametrize("name, only, missing", [
-    ("openmpi", "0", [1]), ("mpich", "1", [0]),
-    ("openmpi-nodes", "0|2", [1]), ("mpich-nodes", "1|2", [0]), ("mpich-slurm", "0|2", [1]),
-])
-def test_an_agent_that_knows_of_an_unprofiled_rank_spares_everyone_the_wait(name, only, missing, tmp_path):
+@pytest.mark.parametrize(
+    "name, only, missing",
+    [
+        ("openmpi", "0", [1]),
+        ("mpich", "1", [0]),
+        ("openmpi-nodes", "0|2", [1]),
+        ("mpich-nodes", "1|2", [0]),
+        ("mpich-slurm", "0|2", [1]),
+    ],
+)
+def test_an_agent_that_knows_of_an_unprofiled_rank_spares_everyone_the_wait(
+    name, only, missing, tmp_path
+):
     place = Place(name)
-    result = run(*place.preloaded(tmp_path / "job.h5", "say", "sleep=0.3", "barrier", only=only), cwd=tmp_path)
+    result = run(
+        *place.preloaded(tmp_path / "job.h5", "say", "sleep=0.3", "barrier", only=only),
+        cwd=tmp_path,
+    )
     assert result.stdout == f"hello from {place.ranks} ranks\n"
     assert results(tmp_path) == ["job.h5"]
     job = settled(tmp_path)["job"]
@@ -34,7 +45,11 @@ def test_a_whole_node_without_the_preload_delays_the_end_by_ten_seconds_at_most(
     result, seconds = timed(place.preloaded(tmp_path / "job.h5", "say", only="0|1"), cwd=tmp_path)
     assert seconds < bare_s + 10
     # MPICH adds warnings about the meeting that was given up.
-    assert result.stdout == "hello from 3 ranks\n" or place.mpi == "mpich" and result.stdout.startswith("hello")
+    assert (
+        result.stdout == "hello from 3 ranks\n"
+        or place.mpi == "mpich"
+        and result.stdout.startswith("hello")
+    )
     assert results(tmp_path) == ["job.h5"]
     assert settled(tmp_path)["job"]["missing_ranks"] == [2]
 
@@ -43,11 +58,17 @@ def test_a_whole_node_without_the_preload_delays_the_end_by_ten_seconds_at_most(
 def test_a_late_rank(seconds, tmp_path):
     """All cases at once, since they only sleep."""
     jobs = {}
-    for name, private in [("mpich", False), ("mpich-nodes", False), ("openmpi-nodes", False),
-                          ("openmpi-nodes", True)]:
+    for name, private in [
+        ("mpich", False),
+        ("mpich-nodes", False),
+        ("openmpi-nodes", False),
+        ("openmpi-nodes", True),
+    ]:
         place, folder = Place(name), tmp_path / f"{name}{private}"
         command = place.preloaded(folder / "job.h5", "say", f"{place.ranks - 1}:sleep={seconds}")
-        jobs[place, folder, private] = start(*command, cwd=tmp_path, env={"NODE_PRIVATE": folder if private else ""})
+        jobs[place, folder, private] = start(
+            *command, cwd=tmp_path, env={"NODE_PRIVATE": folder if private else ""}
+        )
     for (place, folder, private), job in jobs.items():
         assert finish(job, timeout=seconds + 60).stdout == f"hello from {place.ranks} ranks\n"
         if private:
@@ -57,7 +78,10 @@ def test_a_late_rank(seconds, tmp_path):
         else:
             assert results(folder) == ["job.h5"]
             report = settled(folder)
-            assert report["job"]["status"] == "complete" and report["ranks"][-1]["runtime_s"] >= seconds
+            assert (
+                report["job"]["status"] == "complete"
+                and report["ranks"][-1]["runtime_s"] >= seconds
+            )
 
 
 FORWARDING = {
@@ -78,13 +102,35 @@ def test_run_reaches_every_node_and_program(case, tmp_path):
     (tmp_path / "mine.txt").write_text("EVENTSET\nSW0 PAGE_FAULTS\n\nMETRICS\nfaults SW0\n")
     hosts = place.launcher(ranks=False)
     second = ["--host", "node2:1"] if mpi == "openmpi" else []
-    report = profile(tmp_path, *hosts, *options, "-n", 2, place.actor, "touch=4", ":", *second, "-wdir", "/",
-                     "-n", 1, place.actor, "touch=4", wrapper=place.rig, options=["-g", "mine.txt"], env=env)
+    report = profile(
+        tmp_path,
+        *hosts,
+        *options,
+        "-n",
+        2,
+        place.actor,
+        "touch=4",
+        ":",
+        *second,
+        "-wdir",
+        "/",
+        "-n",
+        1,
+        place.actor,
+        "touch=4",
+        wrapper=place.rig,
+        options=["-g", "mine.txt"],
+        env=env,
+    )
     assert (report["job"]["status"], report["job"]["nodes"]) == ("complete", 2)
-    assert {metric["group"] for metric in report["metrics"] if metric["kind"] == "formula"} == {"mine"}
+    assert {metric["group"] for metric in report["metrics"] if metric["kind"] == "formula"} == {
+        "mine"
+    }
 
 
-@pytest.mark.parametrize("options, env", [(["--export=NONE"], {}), ([], {"SLURM_EXPORT_ENV": "NONE"})])
+@pytest.mark.parametrize(
+    "options, env", [(["--export=NONE"], {}), ([], {"SLURM_EXPORT_ENV": "NONE"})]
+)
 def test_run_gets_past_sruns_export_none(options, env, tmp_path):
     place = Place("mpich-slurm")
     report = profile(tmp_path, *place.launcher(), *options, place.actor, wrapper=place.rig, env=env)
@@ -96,8 +142,11 @@ def test_ranks_with_different_settings(tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.txt").write_text("EVENTSET\nSW0 TASK_CLOCK\n\nMETRICS\nbusy SW0\n")
     groups = {0: "a.txt", 1: "b.txt", 2: "b.txt"}
-    programs = [word for rank, group in groups.items()
-                for word in (":", "-n", 1, "-env", "JOBPROF_GROUPS", group, place.actor, "sleep=0.2")]
+    programs = [
+        word
+        for rank, group in groups.items()
+        for word in (":", "-n", 1, "-env", "JOBPROF_GROUPS", group, place.actor, "sleep=0.2")
+    ]
     report = profile(tmp_path, *place.launcher(ranks=False), *programs[1:], wrapper=place.rig)
     assert any("different JOBPROF_ settings" in note["text"] for note in report["notes"])
     for metric in report["metrics"]:
@@ -107,31 +156,53 @@ def test_ranks_with_different_settings(tmp_path):
 
 def test_a_launcher_that_does_not_match_its_mpi_is_named(tmp_path):
     place = Place("mpich-slurm")
-    result = run(*place.rig, JOBPROF, "run", "-o", "job.h5", "srun", "-N1", "-n2", "--mpi=pmix", place.actor,
-                 "say", "sleep=0.5", cwd=tmp_path)
+    result = run(
+        *place.rig,
+        JOBPROF,
+        "run",
+        "-o",
+        "job.h5",
+        "srun",
+        "-N1",
+        "-n2",
+        "--mpi=pmix",
+        place.actor,
+        "say",
+        "sleep=0.5",
+        cwd=tmp_path,
+    )
     assert result.stdout == "hello from 1 ranks\n" * 2
     notes = " ".join(note["text"] for note in Report(tmp_path / "job.h5")["notes"])
     assert "separate MPI jobs" in notes or "other MPI programs" in notes
 
 
 def test_a_spawned_job_gets_a_report_of_its_own(tmp_path):
-    result = run(JOBPROF, "run", "-q", *mpirun("openmpi", 2), program("actor.c"), "spawn", cwd=tmp_path)
+    result = run(
+        JOBPROF, "run", "-q", *mpirun("openmpi", 2), program("actor.c"), "spawn", cwd=tmp_path
+    )
     assert result.stdout == "hello from 1 ranks\n"
     wait_for(lambda: len(list(tmp_path.glob("*.h5"))) == 2, "both reports")
     jobs = [Report(path)["job"] for path in tmp_path.glob("*.h5")]
-    assert sorted((job["ranks"], job["status"]) for job in jobs) == [(1, "complete"), (2, "complete")]
+    assert sorted((job["ranks"], job["status"]) for job in jobs) == [
+        (1, "complete"),
+        (2, "complete"),
+    ]
 
 
 def test_run_explains_a_program_that_uses_only_sessions(tmp_path):
-    result = run(JOBPROF, "run", *mpirun("mpich", 2), program("sessions_only.c", "mpich"), cwd=tmp_path)
+    result = run(
+        JOBPROF, "run", *mpirun("mpich", 2), program("sessions_only.c", "mpich"), cwd=tmp_path
+    )
     assert result.stdout == "2 ranks\n" * 2 and not results(tmp_path)
     assert "no rank reported" in result.stderr and "sessions" in result.stderr
 
 
 @pytest.mark.parametrize("mpi", MPIS)
 def test_run_explains_a_static_program(mpi, tmp_path):
-    (tmp_path / "static.c").write_text('#include <stdio.h>\nint MPI_Init(void) { return puts("hi") < 0; }\n'
-                                       "int main(void) { return MPI_Init(); }\n")
+    (tmp_path / "static.c").write_text(
+        '#include <stdio.h>\nint MPI_Init(void) { return puts("hi") < 0; }\n'
+        "int main(void) { return MPI_Init(); }\n"
+    )
     run("cc", "-static", "static.c", "-o", "static", cwd=tmp_path)
     result = run(JOBPROF, "run", *mpirun(mpi, 2), "./static", cwd=tmp_path)
     assert result.stdout == "hi\nhi\n" and "statically" in result.stderr

@@ -44,7 +44,7 @@ bool jp_launch_is_first(void)
                                         "SLURM_LOCALID"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (getenv(names[i]))
-            return g_str_equal(getenv(names[i]), "0");
+            return g_strcmp0(getenv(names[i]), "0") == 0;
     return true;
 }
 
