@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 size_t jp_proc_read(pid_t pid, const char *name, char *text, size_t size)
@@ -123,6 +124,15 @@ double jp_usage_peak_rss(pid_t pid)
     char text[4096];
     jp_proc_read(pid, "status", text, sizeof text);
     return 1024 * labelled(text, "\nVmHWM");
+}
+
+double jp_usage_cpu(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return NAN;
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
 }
 
 double jp_usage_thread_cpu(pid_t pid, pid_t thread)

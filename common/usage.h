@@ -40,6 +40,9 @@ void jp_usage_read_own(struct jp_usage *usage);
 /* The peak of a process's resident memory, or NaN. */
 double jp_usage_peak_rss(pid_t pid);
 
+/* A process's CPU seconds, to the nanosecond and without /proc; or NaN. */
+double jp_usage_cpu(pid_t pid);
+
 /* The CPU seconds of one thread, or NaN. */
 double jp_usage_thread_cpu(pid_t pid, pid_t thread);
 

@@ -351,11 +351,8 @@ void jp_lanes_encode(const struct jp_lanes *lanes, GByteArray *journal)
 void jp_lanes_cost(const struct jp_lanes *lanes, double *cpu_s, double *rss_bytes)
 {
     for (const struct lane *lane = lanes->lane; lane < lanes->lane + lanes->count; lane++) {
-        clockid_t clock;
-        struct timespec used;
-        if (lane->pid > 0 && clock_getcpuclockid(lane->pid, &clock) == 0 &&
-            clock_gettime(clock, &used) == 0)
-            *cpu_s += (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+        if (lane->pid > 0)
+            *cpu_s += fmax(jp_usage_cpu(lane->pid), 0);
         if (lane->pid > 0 && lane->fd >= 0)
             *rss_bytes += fmax(jp_usage_peak_rss(lane->pid), 0);
     }

@@ -92,7 +92,7 @@ static void bury(struct jp_rank *rank, int wait_status)
 bool jp_rank_look(struct jp_rank *rank, double now)
 {
     const struct jp_link *link = rank->link;
-    bool died = !rank->gone && kill(rank->pid, 0) != 0 && errno == ESRCH;
+    bool died = !rank->gone && rank->pidfd < 0 && kill(rank->pid, 0) != 0 && errno == ESRCH;
     uint32_t said = link->state;
     bool changed = said != rank->state && said > JP_RANK_STARTING && said < JP_RANK_KILLED &&
                    (said != JP_RANK_RUNNING || rank->state == JP_RANK_STARTING);
@@ -168,11 +168,8 @@ void jp_rank_record(struct jp_rank *rank, struct jp_rank_record *record,
                     struct jp_call_records *records)
 {
     double cpu_s = cpu_seconds(&rank->usage);
-    clockid_t clock;
-    struct timespec used;
-    if (rank->state == JP_RANK_RUNNING && clock_getcpuclockid(rank->pid, &clock) == 0 &&
-        clock_gettime(clock, &used) == 0)
-        cpu_s = (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+    if (rank->state == JP_RANK_RUNNING)
+        cpu_s = fmax(cpu_s, jp_usage_cpu(rank->pid));
     *record = (struct jp_rank_record){
         .rank = rank->rank,
         .pid = rank->pid,

@@ -189,7 +189,7 @@ void jp_sample_put(struct jp_sample *sample, const struct jp_measure *measure,
     if (where.in_node && where.scope != JP_SCOPE_NODE) {
         own->puts++;
         if (counts) {
-            own->sum += is_mean_rate(measure) ? scaled / seconds : scaled;
+            own->sum += is_mean_rate(own) ? scaled / seconds : scaled;
             own->max = own->parts++ ? fmax(own->max, scaled) : scaled;
         }
     }

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """What jobprof adds to an empty MPI job, and to the start of a process that never calls MPI.
 
-Bare and preloaded runs alternate, and their medians are compared. The launchers keep their defaults.
+Bare and preloaded runs alternate, with the launchers' defaults, and their medians are compared.
 """
 import os
 import statistics

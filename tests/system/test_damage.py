@@ -26,7 +26,7 @@ def test_a_torn_journal(damage, tmp_path):
     parts, path = two_nodes(tmp_path)
     whole = path.read_bytes()
     for broken, end in enumerate(chunk_ends(whole)):
-        rest = b"" if damage == "cut" else bytes([whole[end - 5] ^ 4]) + whole[end - 4 :]
+        rest = b"" if damage == "cut" else bytes([whole[end - 5] ^ 4]) + whole[end - 4:]
         path.write_bytes(whole[: end - 5] + rest)
         report = Report(parts)
         job, ranks = report["job"], report["ranks"]
@@ -106,7 +106,7 @@ def test_a_flipped_bit_anywhere_gives_the_same_numbers_or_an_error(report):
     generator = random.Random(1)
     refused = 0
     for at in generator.sample(range(len(whole)), 60):
-        report.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :])
+        report.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1:])
         result = run(JOBPROF, "export", "--format", "json", report, status=None)
         assert result.returncode in (0, 1), at
         assert len(result.stderr.splitlines()) == result.returncode

@@ -58,7 +58,8 @@ def test_an_output_folder_that_takes_nothing(case, tmp_path):
 def test_a_folder_that_fills_up_during_the_job(tmp_path):
     (tmp_path / "out").mkdir()
     script = (
-        "mount -t tmpfs -o size=1m full out; (until [ -e ready.1 ]; do sleep 0.05; done; sleep 0.2; "
+        "mount -t tmpfs -o size=1m full out; "
+        "(until [ -e ready.1 ]; do sleep 0.05; done; sleep 0.2; "
         "cat /dev/zero >out/ballast 2>/dev/null || touch go) & :"
     )
     result = run(
@@ -224,7 +225,8 @@ def test_many_steps_at_once_in_one_slurm_job(tmp_path):
         "-n8",
         "sh",
         "-c",
-        f"for i in 1 2 3; do srun --overlap -N2 -n2 --mpi=pmi2 {JOBPROF} run {place.actor} sleep=0.3 & done; wait",
+        f"for i in 1 2 3; do srun --overlap -N2 -n2 --mpi=pmi2 "
+        f"{JOBPROF} run {place.actor} sleep=0.3 & done; wait",
         cwd=tmp_path,
     )
     assert results(tmp_path) == [f"jobprof-actor-1.{step}.h5" for step in range(3)]

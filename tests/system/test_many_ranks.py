@@ -1,4 +1,4 @@
-"""Real jobs with many ranks on several nodes, and a generated one that is large enough to stream."""
+"""Real jobs with many ranks on several nodes, and a generated one large enough to stream."""
 import h5py
 import journals
 import pytest

@@ -84,7 +84,8 @@ def test_a_program_with_its_own_hdf5_and_hwloc(tmp_path):
         "sh",
         "-c",
         'exec "$0" say ready wait & until [ -e ready.$PMI_RANK ]; '
-        "do sleep 0.05; done; cat /proc/$!/maps >maps.$PMI_RANK; until [ -s maps.0 ]; do sleep 0.05; done; "
+        "do sleep 0.05; done; cat /proc/$!/maps >maps.$PMI_RANK; "
+        "until [ -s maps.0 ]; do sleep 0.05; done; "
         "touch go; wait $!",
         binary,
         cwd=tmp_path,

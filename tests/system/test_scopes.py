@@ -8,7 +8,7 @@ from pytest import approx
 
 
 class Counted(Job):
-    """One set of the events A and B, with counts as given: {node: [(event, scope, id, rate, coverage)]}."""
+    """One set of the events A and B. Each node has a list of (event, scope, id, rate, coverage)."""
 
     def __init__(self, counts, metrics, **shape):
         super().__init__(nodes=len(counts), runtime=100.0, **shape)

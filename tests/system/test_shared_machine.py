@@ -31,7 +31,7 @@ def as_other_user(code, *arguments):
 
 
 def socket_of(agent):
-    inode = os.readlink(f"/proc/{agent}/fd/3")[len("socket:[") : -1]
+    inode = os.readlink(f"/proc/{agent}/fd/3")[len("socket:["):-1]
     names = re.findall(rf" {inode} @(jobprof-\S+)", Path("/proc/net/unix").read_text())
     return names[0].rstrip("@") if names else None
 

@@ -188,12 +188,12 @@ static int run_around(char **command, const char *library, const struct jp_setti
     g_autoptr(GPtrArray) reports = jp_harvest_end(harvest, quiet);
     bool started = !WIFEXITED(status) || (WEXITSTATUS(status) != 126 && WEXITSTATUS(status) != 127);
     if (!reports->len && started)
-        jp_complain("no rank reported here. Either the program never got through MPI_Init (it uses "
-                    "only MPI "
-                    "sessions, or no MPI), it is linked statically or set-uid so that nothing can "
-                    "be preloaded, "
-                    "or rank 0's node does not share '%s'",
-                    getenv("JOBPROF_OUTPUT"));
+        jp_complain(
+            "no rank reported to '%s' as this node sees it. Unless a report on another node is "
+            "named above, "
+            "the program never got through MPI_Init (it uses only MPI sessions, or no MPI), or is "
+            "linked statically or set-uid so that nothing can be preloaded",
+            getenv("JOBPROF_OUTPUT"));
     if (!quiet)
         show(reports);
     return exit_like(status);
