@@ -31,11 +31,11 @@ struct place {
     bool taken;
 };
 
+bool jp_counting;
 __thread struct jp_counter jp_counter;
 static __thread uint32_t random_state __attribute__((tls_model("initial-exec")));
 
 static struct jp_tally *tally;
-static bool counting;
 static enum jp_ticker ticker;
 static struct place *places;
 static pthread_key_t place_key;
@@ -79,13 +79,13 @@ void jp_counter_start(struct jp_tally *shared)
     have_place_key = pthread_key_create(&place_key, leave_place) == 0;
     /* A forked child would write to its parent's rows. */
     pthread_atfork(NULL, NULL, jp_counter_stop);
-    __atomic_store_n(&counting, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&jp_counting, true, __ATOMIC_RELEASE);
     errno = saved_errno;
 }
 
 void jp_counter_stop(void)
 {
-    JP_SET(counting, false);
+    JP_SET(jp_counting, false);
     jp_counter.thread = NULL;
 }
 
@@ -111,7 +111,7 @@ static struct place *take_place(void)
 
 struct jp_thread *jp_counter_thread(void)
 {
-    if (!__atomic_load_n(&counting, __ATOMIC_ACQUIRE))
+    if (!__atomic_load_n(&jp_counting, __ATOMIC_ACQUIRE))
         return NULL;
     if (JP_LIKELY(jp_counter.thread))
         return jp_counter.thread;

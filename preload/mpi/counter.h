@@ -18,6 +18,8 @@ struct jp_counter {
 extern __thread struct jp_counter jp_counter
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
+extern bool jp_counting __attribute__((visibility("hidden")));
+
 /* Counts into `shared` from now on. It must stay mapped for as long as the process lives. */
 void jp_counter_start(struct jp_tally *shared);
 void jp_counter_stop(void);
@@ -27,6 +29,12 @@ void jp_counter_stop(void);
 static inline bool jp_counter_nested(const struct jp_thread *thread, uintptr_t frame)
 {
     return JP_UNLIKELY(thread->current) && frame < thread->frame;
+}
+
+/* Whether a call is known to need nothing but forwarding. */
+static inline bool jp_counter_ignores(const struct jp_thread *thread, uintptr_t frame)
+{
+    return JP_LIKELY(thread) ? jp_counter_nested(thread, frame) : !JP_GET(jp_counting);
 }
 
 /* The row of `function` if its next call needs no clock; otherwise NULL. */

@@ -159,7 +159,7 @@ INLINE jp_word intercept(struct call call)
         unsigned entry = (unsigned)(int)number;                                                    \
         void *next = JP_GET(jp_next_definitions[entry]);                                           \
         struct jp_thread *thread = jp_counter.thread;                                              \
-        if (next && thread && jp_counter_nested(thread, JP_FRAME()))                               \
+        if (next && jp_counter_ignores(thread, JP_FRAME()))                                        \
             return JP_CALL(next, n);                                                               \
         jp_word words[] = {JP_ARGUMENTS(n)};                                                       \
         return intercept((struct call){next, words, entry, n, JP_FRAME()});                        \

@@ -17,7 +17,7 @@
             jp_counter_leave_untimed(thread, row);                                                 \
             return result;                                                                         \
         }                                                                                          \
-        if (next && thread && jp_counter_nested(thread, JP_FRAME()))                               \
+        if (next && jp_counter_ignores(thread, JP_FRAME()))                                        \
             return JP_CALL(next, n);                                                               \
         return jp_intercept_##n(JP_ARGUMENTS(n), entry);                                           \
     }
