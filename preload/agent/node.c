@@ -185,7 +185,7 @@ static bool survey_ranks(struct jp_node *node)
         struct jp_rank *rank = jp_node_rank(node, i);
         if (rank->state != JP_RANK_RUNNING)
             continue;
-        rank->peak_rss_bytes = fmax(rank->peak_rss_bytes, jp_usage_peak_rss(rank->pid));
+        jp_rank_read_peak(rank);
         moved |= jp_placement_update(rank);
     }
     return moved;

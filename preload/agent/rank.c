@@ -134,6 +134,15 @@ void jp_rank_read_usage(struct jp_rank *rank)
         bury(rank, usage.wait_status);
 }
 
+void jp_rank_read_peak(struct jp_rank *rank)
+{
+    /* The file is dear, and without a page fault there is no new peak. */
+    if (rank->usage.item[JP_USAGE_FAULTS] == rank->faults_at_peak)
+        return;
+    rank->faults_at_peak = rank->usage.item[JP_USAGE_FAULTS];
+    rank->peak_rss_bytes = fmax(rank->peak_rss_bytes, jp_usage_peak_rss(rank->pid));
+}
+
 void jp_rank_hear_death(struct jp_rank *rank)
 {
     /* struct pidfd_info of Linux 6.15, which outlasts the launcher's wait(). */

@@ -52,6 +52,8 @@ void jp_store_free(struct jp_sample *sample)
         g_clear_pointer(&measure->tracks, g_hash_table_unref);
     }
     g_free(sample->measures.row);
+    g_free(sample->records.row);
+    g_free(sample->timelines.row);
     g_hash_table_unref(sample->measure_index);
     g_hash_table_unref(sample->device_index);
     g_ptr_array_unref(sample->series);
@@ -340,15 +342,14 @@ void jp_store_end(struct jp_sample *sample, const struct jp_context *context)
 
 void jp_store_encode(struct jp_sample *sample, GByteArray *journal)
 {
-    JP_ROWS(struct jp_series_record) records = {0};
-    JP_ROWS(struct jp_timeline_record) timelines = {0};
     struct jp_timeline_record timeline;
+    sample->records.count = sample->timelines.count = 0;
     for (guint i = 0; i < sample->series->len; i++) {
         const struct jp_series *series = sample->series->pdata[i];
         if (series->record.seconds > 0 || !isnan(series->record.min))
-            *JP_ADD(records) = series->record;
+            *JP_ADD(sample->records) = series->record;
         if (jp_series_timeline(series, &timeline))
-            *JP_ADD(timelines) = timeline;
+            *JP_ADD(sample->timelines) = timeline;
     }
     JP_EACH (measure, sample->measures) {
         if (!measure->tracks)
@@ -357,15 +358,13 @@ void jp_store_encode(struct jp_sample *sample, GByteArray *journal)
         g_hash_table_iter_init(&iter, measure->tracks);
         for (void *track; g_hash_table_iter_next(&iter, NULL, &track);)
             if (jp_series_timeline(track, &timeline))
-                *JP_ADD(timelines) = timeline;
+                *JP_ADD(sample->timelines) = timeline;
     }
     if (!sample->json_text)
         sample->json_text = json_dumps(sample->json, JSON_COMPACT);
-    jp_chunk_append(journal, JP_CHUNK_SOURCE, sample->json_text, records.row,
-                    records.count * sizeof *records.row);
-    if (timelines.count)
-        jp_chunk_append(journal, JP_CHUNK_TIMELINES, NULL, timelines.row,
-                        timelines.count * sizeof *timelines.row);
-    g_free(records.row);
-    g_free(timelines.row);
+    jp_chunk_append(journal, JP_CHUNK_SOURCE, sample->json_text, sample->records.row,
+                    sample->records.count * sizeof *sample->records.row);
+    if (sample->timelines.count)
+        jp_chunk_append(journal, JP_CHUNK_TIMELINES, NULL, sample->timelines.row,
+                        sample->timelines.count * sizeof *sample->timelines.row);
 }
