@@ -94,7 +94,7 @@ static int run_rounds(struct jp_lane_task *task, void *state, struct jp_sample *
             due = orders.started + jp_next_round(jp_now() - orders.started, orders.interval_s);
         wake = source->max_interval_s > 0 ? fmin(due, now + source->max_interval_s) : due;
         /* A job that is shorter than the user's interval must still see every event set. */
-        if (source == &jp_source_likwid && age < orders.interval_s)
+        if (source->hurries && age < orders.interval_s)
             wake = fmin(wake, orders.started + jp_next_round(jp_now() - orders.started, 0));
     }
     /* Before the agent hears of it, since another source may then take over the hardware. */

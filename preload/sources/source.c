@@ -51,3 +51,16 @@ struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp
             return (struct jp_unit_place){true, true, hwthread->socket};
     return (struct jp_unit_place){0};
 }
+
+size_t jp_placement_count(const struct jp_context *context, enum jp_scope scope)
+{
+    if (scope == JP_SCOPE_RANK)
+        return context->placement->count;
+    struct jp_cpus units = {0};
+    JP_EACH (each, context->topology->hwthreads)
+        if (jp_cpus_has(&context->placement->cpus, each->id))
+            jp_cpus_add(&units, scope == JP_SCOPE_HWTHREAD ? each->id
+                                : scope == JP_SCOPE_CORE   ? each->core
+                                                           : each->socket);
+    return (size_t)jp_cpus_count(&units);
+}

@@ -62,10 +62,14 @@ struct jp_unit_place {
 struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp_scope scope,
                                        int id);
 
+/* How many of them the placement has. */
+size_t jp_placement_count(const struct jp_context *context, enum jp_scope scope);
+
 struct jp_source {
     const char *name;
     bool isolated;         /* loads a foreign library, so it gets a process and not a thread */
     bool by_default;       /* runs without a configuration that names it */
+    bool hurries;          /* is also read by the default schedule until the first interval ends */
     double max_interval_s; /* reads at least this often, whatever the schedule; or 0 */
     /* Failing is normal: the reason goes into the report, and should say what would help.
      * `context` stays valid until `close`. `sample` takes notes. */

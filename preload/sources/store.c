@@ -26,6 +26,9 @@ struct jp_sample {
     JP_ROWS(struct measure) measures;
     GHashTable *measure_index, *device_index; /* by name; 1 more than the position */
     GPtrArray *series;
+    /* Kept from one encoding to the next, for their room. */
+    JP_ROWS(struct jp_series_record) records;
+    JP_ROWS(struct jp_timeline_record) timelines;
     double age, previous_age; /* of this round and of the one before */
 };
 
@@ -290,12 +293,16 @@ static void roll_up_event(struct jp_sample *sample, struct measure *measure,
     double node = 0, rate[MAX_SOCKETS] = {0};
     uint64_t sockets = 0;
     bool straddles = false;
+    enum jp_scope scope = JP_SCOPE_NODE;
+    size_t pieces = 0;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, measure->series);
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
         const struct jp_series *series = value;
         struct jp_unit_place place =
             jp_placement_find(context, series->record.scope, series->record.id);
+        scope = series->record.scope;
+        pieces += place.in_job;
         if (!place.in_job || (!place.running && series->last_age < sample->age))
             continue;
         node += (double)series->last;
@@ -305,6 +312,8 @@ static void roll_up_event(struct jp_sample *sample, struct measure *measure,
             sockets |= UINT64_C(1) << place.socket;
         }
     }
+    if (pieces < jp_placement_count(context, scope))
+        return; /* the sum would be too low; the next whole one covers this time too */
     extend_track(sample, measure, -1, node);
     for (int socket = 0; socket < MAX_SOCKETS && !straddles; socket++)
         if (sockets >> socket & 1)

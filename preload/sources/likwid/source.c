@@ -108,6 +108,7 @@ const struct jp_source jp_source_likwid = {
     .name = "likwid",
     .isolated = true,
     .by_default = true,
+    .hurries = true,
     .max_interval_s = MAX_INTERVAL_S,
     .open = likwid_open,
     .read = likwid_read,
