@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define INTEL "GenuineIntel"
-#define AMD "AuthenticAMD"
+#define AMD JP_VENDOR_AMD
 #define ARM "ARM"
 #define IBM "IBM"
 
@@ -13,7 +13,7 @@ struct model {
     const char *vendor;
     int family, first, last;
     const char *likwid;  /* LIKWID's folder, as of 5.5 */
-    const char *builtin; /* our folder for the processors that have the same events */
+    const char *builtin; /* our folder for the groups that are not under that name */
     const char *name;    /* where /proc/cpuinfo has none */
 };
 
@@ -40,22 +40,23 @@ static const struct model models[] = {
     ONE(INTEL, 6, 0x45, "haswell", "haswell"),
     ONE(INTEL, 6, 0x46, "haswell", "haswell"),
     ONE(INTEL, 6, 0x3f, "haswellEP", "haswellEP"),
-    ONE(INTEL, 6, 0x3d, "broadwell", "haswell"),
-    ONE(INTEL, 6, 0x47, "broadwell", "haswell"),
+    ONE(INTEL, 6, 0x3d, "broadwell", "broadwell"),
+    ONE(INTEL, 6, 0x47, "broadwell", "broadwell"),
     ONE(INTEL, 6, 0x4f, "broadwellEP", "broadwellEP"),
     ONE(INTEL, 6, 0x56, "broadwellD", "broadwellEP"),
-    ONE(INTEL, 6, 0x4e, "skylake", "skylake"),
-    ONE(INTEL, 6, 0x5e, "skylake", "skylake"),
-    ONE(INTEL, 6, 0x8e, "skylake", "skylake"),
-    ONE(INTEL, 6, 0x9e, "skylake", "skylake"),
-    ONE(INTEL, 6, 0xa5, "skylake", "skylake"),
-    ONE(INTEL, 6, 0xa6, "skylake", "skylake"),
-    ONE(INTEL, 6, 0x66, "skylake", "skylake"),
-    ONE(INTEL, 6, 0x7d, "ICL", "skylake"),
-    ONE(INTEL, 6, 0x7e, "ICL", "skylake"),
-    ONE(INTEL, 6, 0x8c, "TGL", "skylake"),
-    ONE(INTEL, 6, 0x8d, "TGL", "skylake"),
-    ONE(INTEL, 6, 0xa7, "RKL", "skylake"),
+    ONE(INTEL, 6, 0x4e, "skylake", "broadwell"),
+    ONE(INTEL, 6, 0x5e, "skylake", "broadwell"),
+    ONE(INTEL, 6, 0x8e, "skylake", "broadwell"),
+    ONE(INTEL, 6, 0x9e, "skylake", "broadwell"),
+    ONE(INTEL, 6, 0xa5, "skylake", "broadwell"),
+    ONE(INTEL, 6, 0xa6, "skylake", "broadwell"),
+    /* It has AVX-512, for which neither library has events: Skylake's FLOPs would be short. */
+    ONE(INTEL, 6, 0x66, "cannonlake", NULL),
+    ONE(INTEL, 6, 0x7d, "ICL", "ICL"),
+    ONE(INTEL, 6, 0x7e, "ICL", "ICL"),
+    ONE(INTEL, 6, 0x8c, "TGL", "ICL"),
+    ONE(INTEL, 6, 0x8d, "TGL", "ICL"),
+    ONE(INTEL, 6, 0xa7, "RKL", "ICL"),
     ONE(INTEL, 6, 0x55, "skylakeX", "skylakeX"), /* "CLX" from stepping 5 on */
     ONE(INTEL, 6, 0x6a, "ICX", "ICX"),
     ONE(INTEL, 6, 0x6c, "ICX", "ICX"),
@@ -78,18 +79,18 @@ static const struct model models[] = {
     {AMD, 0x17, 0x00, 0x2f, "zen", NULL, NULL},
     {AMD, 0x17, 0x50, 0x5f, "zen", NULL, NULL},
     {AMD, 0x17, 0x30, 0xaf, "zen2", "zen2", NULL},
-    {AMD, 0x19, 0x00, 0x0f, "zen3", "zen3", NULL},
-    {AMD, 0x19, 0x20, 0x5f, "zen3", "zen3", NULL},
+    {AMD, 0x19, 0x00, 0x0f, "zen3", "zen2", NULL},
+    {AMD, 0x19, 0x20, 0x5f, "zen3", "zen2", NULL},
     {AMD, 0x19, 0xa0, 0xaf, "zen4c", "zen4", NULL},
     {AMD, 0x19, 0x10, 0x9f, "zen4", "zen4", NULL},
-    {AMD, 0x1a, 0x00, 0x4f, "zen5", "zen5", NULL},
-    {AMD, 0x1a, 0x60, 0x7f, "zen5", "zen5", NULL},
+    {AMD, 0x1a, 0x00, 0x4f, "zen5", "zen4", NULL},
+    {AMD, 0x1a, 0x60, 0x7f, "zen5", "zen4", NULL},
     {ARM, 0x41, 0xd03, 0xd03, "arm8", NULL, "Arm Cortex-A53"},
     {ARM, 0x41, 0xd07, 0xd07, "arm8", NULL, "Arm Cortex-A57"},
     {ARM, 0x41, 0xd08, 0xd08, "arm8", NULL, "Arm Cortex-A72"},
     {ARM, 0x41, 0xd09, 0xd09, "arm8", NULL, "Arm Cortex-A73"},
     {ARM, 0x41, 0xd0b, 0xd0b, "arm8", NULL, "Arm Cortex-A76"},
-    {ARM, 0x41, 0xd0c, 0xd0c, "arm8_n1", "neoverse", "Arm Neoverse N1"},
+    {ARM, 0x41, 0xd0c, 0xd0c, "arm8_n1", NULL, "Arm Neoverse N1"},
     {ARM, 0x41, 0xd40, 0xd40, "arm8_v1", "neoverse", "Arm Neoverse V1"},
     {ARM, 0x41, 0xd49, 0xd49, NULL, "neoverse", "Arm Neoverse N2"},
     {ARM, 0x41, 0xd4f, 0xd4f, "nvidia_grace", "neoverse", "Arm Neoverse V2"},

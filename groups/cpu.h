@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define JP_VENDOR_AMD "AuthenticAMD"
+
 struct jp_cpu {
     char name[128];    /* for people */
     char vendor[32];   /* vendor_id on x86, "ARM" and the like elsewhere */

@@ -32,22 +32,24 @@ static void x86(void **state G_GNUC_UNUSED)
     expect_x86("GenuineIntel", 6, 63, 2, "haswellEP intel generic");
     expect_x86("GenuineIntel", 6, 85, 4, "skylakeX intel generic");
     expect_x86("GenuineIntel", 6, 85, 7, "CLX skylakeX intel generic");
+    expect_x86("GenuineIntel", 6, 94, 3, "skylake broadwell intel generic");
+    expect_x86("GenuineIntel", 6, 102, 3, "cannonlake intel generic");
+    expect_x86("GenuineIntel", 6, 140, 1, "TGL ICL intel generic");
     expect_x86("GenuineIntel", 6, 106, 6, "ICX intel generic");
     expect_x86("GenuineIntel", 6, 207, 2, "EMR SPR intel generic");
     expect_x86("GenuineIntel", 19, 1, 0, "intel generic");
     expect_x86("AuthenticAMD", 23, 49, 0, "zen2 amd generic");
-    expect_x86("AuthenticAMD", 25, 1, 1, "zen3 amd generic");
+    expect_x86("AuthenticAMD", 25, 1, 1, "zen3 zen2 amd generic");
     expect_x86("AuthenticAMD", 25, 17, 1, "zen4 amd generic");
     expect_x86("AuthenticAMD", 25, 160, 2, "zen4c zen4 amd generic");
-    expect_x86("AuthenticAMD", 26, 2, 1, "zen5 amd generic");
+    expect_x86("AuthenticAMD", 26, 2, 1, "zen5 zen4 amd generic");
     expect_x86("HygonGenuine", 24, 0, 1, "generic");
 }
 
 static void others(void **state G_GNUC_UNUSED)
 {
-    struct jp_cpu cpu =
-        expect_folders("processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: 0xd0c\n",
-                       "arm8_n1 neoverse arm generic");
+    struct jp_cpu cpu = expect_folders(
+        "processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: 0xd0c\n", "arm8_n1 arm generic");
     assert_string_equal(cpu.name, "Arm Neoverse N1");
     cpu = expect_folders("CPU implementer\t: 0x41\nCPU part\t: 0xd49\n", "neoverse arm generic");
     assert_null(cpu.likwid);
