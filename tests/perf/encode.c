@@ -36,7 +36,9 @@ int main(int argc, char **argv)
     for (int i = 0; i < 8; i++)
         hwthreads[i] = (struct jp_hwthread_record){.id = i, .core = i, .socket = i / 4};
     const struct jp_topology topology = {.hwthreads = {hwthreads, 8, 8}};
-    const struct jp_cpu cpu = {.likwid = argv[2]};
+    struct jp_cpu cpu = {.likwid = argv[2]};
+    if (g_str_has_prefix(cpu.likwid, "zen"))
+        g_strlcpy(cpu.vendor, JP_VENDOR_AMD, sizeof cpu.vendor);
     const struct jp_perf_host host = {argv[1], &cpu, &topology};
 
     g_autoptr(json_t) answers = json_array();

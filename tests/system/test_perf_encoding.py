@@ -184,11 +184,12 @@ def test_the_sample_groups_run_through_perf(tmp_path, name, model):
 # Where libpfm4 does not recognise the processor, it is left with the kernel's portable events.
 FAMILIES = {
     "haswell": ("hsw", "intel"), "haswellEP": ("hsw_ep", "intel"), "broadwell": ("bdw", "intel"),
-    "broadwellEP": ("bdw_ep", "intel"), "skylake": ("skl", "intel"), "skylakeX": ("skx", "intel"),
-    "ICL": ("icl", "intel"), "TGL": ("icl", "intel"), "RKL": ("icl", "intel"),
+    "broadwellEP": ("bdw_ep", "intel"), "skylake": ("skl", "broadwell", "intel"),
+    "skylakeX": ("skx", "intel"),
+    "ICL": ("icl", "intel"), "TGL": ("icl", "ICL", "intel"), "RKL": ("icl", "ICL", "intel"),
     "ICX": ("icx", "intel"), "SPR": ("spr", "intel"), "EMR": ("perf", "SPR", "intel"),
-    "zen2": ("perf", "amd"), "zen3": ("perf", "amd"), "zen4": ("perf", "amd"),
-    "zen5": ("perf", "amd"), "generic": ("perf",),
+    "zen2": ("perf", "amd"), "zen3": ("perf", "zen2", "amd"), "zen4": ("perf", "amd"),
+    "zen5": ("perf", "zen4", "amd"), "generic": ("perf",),
 }
 
 
@@ -201,8 +202,10 @@ def test_every_event_of_the_built_in_groups_has_a_code(tmp_path, architecture):
                                      "events/data_writes": "event=0x02"})
     add_pmu(tmp_path, "amd_df", {})
     add_pmu(tmp_path, "amd_umc_0", {"format/event": "config:0-7", "format/rdwrmask": "config:8-9"})
-    events = {event for folder in (architecture, *more_folders)
-              for path in (BUILTIN / folder).glob("*") for each in event_sets(path)
+    paths = [path for folder in (architecture, *more_folders)
+             for path in (BUILTIN / folder).glob("*")
+             if (architecture, folder, path.stem) != ("zen5", "zen4", "overview")]
+    events = {event for path in paths for each in event_sets(path)
               for event in each if "MERGE" not in event}
     answers = encode_all(tmp_path, architecture, pmu, sorted(events))
     assert len(answers) > 5
@@ -252,6 +255,33 @@ def test_eight_boxes_cover_every_channel_of_ice_lake(tmp_path, channels):
     present = add_channels(tmp_path, range(channels))
     answers = encode(tmp_path, "ICX", "icx", *(f"MBOX{box}C0 CAS_COUNT_RD" for box in range(8)))
     assert [number for answer in answers for number in types(answer)] == present
+
+
+@pytest.mark.parametrize("architecture, codes", [
+    ("ICX", [0x0F04, 0x3004]), ("SPR", [0xCF05, 0xF005]), ("EMR", [0xCF05, 0xF005])])
+def test_channel_codes_do_not_rest_on_an_early_kernels_names(tmp_path, architecture, codes):
+    add_channels(tmp_path, [0])  # named with Haswell's masks
+    add_pmu(tmp_path, "uncore_imc_1", INTEL_BOX)  # not named at all
+    answers = encode(tmp_path, architecture, "perf",
+                     *(f"MBOX{box}C0 CAS_COUNT_{way}" for box in (0, 1) for way in ("RD", "WR")))
+    assert [selector(answer) for answer in answers] == 2 * codes
+
+
+def test_tiger_lake_adds_up_its_free_running_controllers(tmp_path):
+    pmus = [add_pmu(tmp_path, f"uncore_imc_free_running_{i}", INTEL_BOX | {
+        "events/data_read": "event=0xff,umask=0x20"}, cpumask="0") for i in range(2)]
+    reads, = encode(tmp_path, "TGL", "icl", "MBOX0C1 DRAM_READS")
+    assert [(p["type"], p["config"]) for p in reads["parts"]] == [(pmu, 0x20FF) for pmu in pmus]
+
+
+def test_only_intels_dies_have_energy_counters_of_their_own(tmp_path):
+    add_energy(tmp_path)
+    (tmp_path / "power/cpumask").write_text("0,2,4,6\n")
+    for architecture, event, cpus in (("CLX", "PWR0 PWR_PKG_ENERGY", [0, 2, 4, 6]),
+                                      ("zen4", "PWR1 RAPL_PKG_ENERGY", [0, 4]),
+                                      ("zen4", "PWR0 PWR_PKG_ENERGY", [0, 4])):
+        answer, = encode(tmp_path, architecture, "perf", event)
+        assert [part["cpu"] for part in answer["parts"]] == cpus
 
 
 def test_amd_controllers_are_numbered_within_each_socket(tmp_path):

@@ -25,7 +25,7 @@ static const struct {
     {"skylakeX CLX", "MBOX", "skx_unc_imc0::UNC_M_"},
 };
 
-static bool is_among(const char *architectures, const struct jp_cpu *cpu)
+bool jp_perf_is_among(const char *architectures, const struct jp_cpu *cpu)
 {
     g_auto(GStrv) names = g_strsplit(architectures, " ", 0);
     return cpu->likwid && g_strv_contains((const char *const *)names, cpu->likwid);
@@ -36,7 +36,7 @@ static const struct jp_perf_exception *find_exception(const struct jp_cpu *cpu, 
 {
     for (const struct jp_perf_exception *each = jp_perf_exceptions; each->name; each++)
         if (g_str_equal(unit, each->unit) && g_pattern_match_simple(each->name, name) &&
-            is_among(each->architectures, cpu))
+            jp_perf_is_among(each->architectures, cpu))
             return each;
     return NULL;
 }
@@ -44,7 +44,7 @@ static const struct jp_perf_exception *find_exception(const struct jp_cpu *cpu, 
 static const char *find_prefix(const struct jp_cpu *cpu, const char *unit)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(boxes); i++)
-        if (g_str_equal(unit, boxes[i].unit) && is_among(boxes[i].architectures, cpu))
+        if (g_str_equal(unit, boxes[i].unit) && jp_perf_is_among(boxes[i].architectures, cpu))
             return boxes[i].prefix;
     return g_str_equal(unit, "PMC") ? "" : NULL;
 }

@@ -20,4 +20,7 @@ int jp_perf_look_up(const struct jp_cpu *cpu, const char *unit, const char *name
 /* Says that only LIKWID can count the event. Returns -1. */
 int jp_perf_refuse_untranslated(const char *unit, const char *name, struct jp_error *err);
 
+/* `architectures` has LIKWID's names for processors, with blanks between them. */
+bool jp_perf_is_among(const char *architectures, const struct jp_cpu *cpu);
+
 #endif

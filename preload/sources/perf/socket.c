@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* Events with a PMU to themselves, and the kernel's name for them. */
+/* Events with a PMU to themselves, and the kernel's name for them. A PMU that ends in "_" stands
+ * for all that go on with a number, and its row applies only where there are some. */
 static const struct named_event {
     const char *unit, *name, *pmu, *kernels_name;
 } named_events[] = {
@@ -13,19 +14,27 @@ static const struct named_event {
     {"PWR", "PWR_PP1_ENERGY", "power", "energy-gpu"},
     {"PWR", "PWR_DRAM_ENERGY", "power", "energy-ram"},
     {"PWR", "RAPL_PKG_ENERGY", "power", "energy-pkg"},
+    {"MBOX", "DRAM_READS", "uncore_imc_free_running_", "data_read"},
+    {"MBOX", "DRAM_WRITES", "uncore_imc_free_running_", "data_write"},
     {"MBOX", "DRAM_READS", "uncore_imc", "data_reads"},
     {"MBOX", "DRAM_WRITES", "uncore_imc", "data_writes"},
 };
 
-/* Events of a memory channel, by the kernel's name for them or by their terms. */
+/* Events of a memory channel, by the kernel's name for them or by their terms. The first row that
+ * fits counts. Early kernels for Ice Lake give the names Haswell's masks, and those for Sapphire
+ * Rapids lack them. */
 static const struct channel_event {
-    const char *unit, *name, *kernels_name, *terms;
+    const char *unit, *name, *kernels_name, *terms, *architectures;
 } channel_events[] = {
-    {"MBOX", "CAS_COUNT_RD", "cas_count_read", NULL},
-    {"MBOX", "CAS_COUNT_WR", "cas_count_write", NULL},
-    {"UMC", "CAS_CMD_ANY", NULL, "event=0x0a"},
-    {"UMC", "CAS_CMD_RD", NULL, "event=0x0a,rdwrmask=1"},
-    {"UMC", "CAS_CMD_WR", NULL, "event=0x0a,rdwrmask=2"},
+    {"MBOX", "CAS_COUNT_RD", .terms = "event=0x04,umask=0x0f", .architectures = "ICX"},
+    {"MBOX", "CAS_COUNT_WR", .terms = "event=0x04,umask=0x30", .architectures = "ICX"},
+    {"MBOX", "CAS_COUNT_RD", .terms = "event=0x05,umask=0xcf", .architectures = "SPR EMR"},
+    {"MBOX", "CAS_COUNT_WR", .terms = "event=0x05,umask=0xf0", .architectures = "SPR EMR"},
+    {"MBOX", "CAS_COUNT_RD", .kernels_name = "cas_count_read"},
+    {"MBOX", "CAS_COUNT_WR", .kernels_name = "cas_count_write"},
+    {"UMC", "CAS_CMD_ANY", .terms = "event=0x0a"},
+    {"UMC", "CAS_CMD_RD", .terms = "event=0x0a,rdwrmask=1"},
+    {"UMC", "CAS_CMD_WR", .terms = "event=0x0a,rdwrmask=2"},
 };
 
 /* LIKWID's boxes and the kernel's PMUs for them. */
@@ -81,32 +90,50 @@ static int add_instances(const struct job *job, const char *pmu, struct perf_eve
 {
     if (apply_options(job, pmu, attr) < 0)
         return -1;
-    struct jp_cpus cpus = instances_of(job->host, pmu);
+    /* Some kernels list each of AMD's dies, although all of them read the package's counter. */
+    bool one_each = g_str_equal(pmu, "power") && g_str_equal(job->host->cpu->vendor, JP_VENDOR_AMD);
+    struct jp_cpus cpus = instances_of(job->host, pmu), sockets = {0};
     for (int cpu = -1; (cpu = jp_cpus_next(&cpus, cpu)) >= 0;) {
+        int socket = socket_of(job->host, cpu);
+        if (one_each && jp_cpus_has(&sockets, socket))
+            continue;
+        jp_cpus_add(&sockets, socket);
         struct jp_perf_part *part = JP_ADD(job->code->parts);
         part->attr = *attr;
         part->cpu = cpu;
-        part->socket = socket_of(job->host, cpu);
+        part->socket = socket;
     }
     return 0;
 }
 
-static int encode_named(const struct job *job, const struct named_event *event)
+static int add_named(const struct job *job, const char *pmu, const struct named_event *event)
 {
     const char *devices = job->host->devices;
     struct perf_event_attr attr = {0};
-    if (jp_pmu_select(devices, event->pmu, &attr, job->err) < 0 ||
-        jp_pmu_set_named(devices, event->pmu, event->kernels_name, &attr, job->err) < 0)
+    if (jp_pmu_select(devices, pmu, &attr, job->err) < 0 ||
+        jp_pmu_set_named(devices, pmu, event->kernels_name, &attr, job->err) < 0)
         return -1;
     /* Energy is reported in joules, and all else as LIKWID does, unscaled. */
     if (g_str_equal(event->unit, "PWR")) {
         g_autofree char *file = g_strdup_printf("events/%s.scale", event->kernels_name);
-        g_autofree char *scale = jp_pmu_read(devices, event->pmu, file);
+        g_autofree char *scale = jp_pmu_read(devices, pmu, file);
         job->code->scale = scale ? g_ascii_strtod(scale, NULL) : 0;
         if (!(job->code->scale > 0))
             return jp_fail(job->err, "the kernel gives no unit for '%s'", event->kernels_name);
     }
-    return add_instances(job, event->pmu, &attr);
+    return add_instances(job, pmu, &attr);
+}
+
+/* Adds no part for a row that does not apply. */
+static int encode_named(const struct job *job, const struct named_event *event)
+{
+    if (!g_str_has_suffix(event->pmu, "_"))
+        return add_named(job, event->pmu, event);
+    g_autoptr(GPtrArray) pmus = jp_pmu_list_numbered(job->host->devices, event->pmu);
+    for (unsigned i = 0; i < pmus->len; i++)
+        if (add_named(job, pmus->pdata[i], event) < 0)
+            return -1;
+    return 0;
 }
 
 static bool has_state_option(const struct jp_perf_request *request)
@@ -123,7 +150,8 @@ static int select_event(const struct job *job, const char *pmu, struct perf_even
     const char *devices = job->host->devices;
     for (size_t i = 0; i < G_N_ELEMENTS(channel_events); i++) {
         const struct channel_event *event = &channel_events[i];
-        if (!g_str_equal(request->unit, event->unit) || !g_str_equal(request->name, event->name))
+        if (!g_str_equal(request->unit, event->unit) || !g_str_equal(request->name, event->name) ||
+            (event->architectures && !jp_perf_is_among(event->architectures, job->host->cpu)))
             continue;
         return event->terms ? jp_pmu_set_terms(devices, pmu, event->terms, attr, job->err)
                             : jp_pmu_set_named(devices, pmu, event->kernels_name, attr, job->err);
@@ -193,10 +221,14 @@ int jp_perf_encode_socket(const struct jp_perf_host *host, const struct jp_perf_
                           struct jp_perf_code *code, struct jp_error *err)
 {
     const struct job job = {host, request, code, err};
-    for (size_t i = 0; i < G_N_ELEMENTS(named_events); i++)
-        if (g_str_equal(request->unit, named_events[i].unit) &&
-            g_str_equal(request->name, named_events[i].name))
-            return encode_named(&job, &named_events[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(named_events); i++) {
+        const struct named_event *event = &named_events[i];
+        if (!g_str_equal(request->unit, event->unit) || !g_str_equal(request->name, event->name))
+            continue;
+        int status = encode_named(&job, event);
+        if (status < 0 || code->parts.count > 0)
+            return status;
+    }
     if (g_str_equal(request->unit, "DFC"))
         return add_pmu(&job, "amd_df");
 
