@@ -269,6 +269,26 @@ def test_rapl_adds_packages_and_memory(full):
     assert job(full, "rapl_average_power") == over_the_run(full, 110)
 
 
+@pytest.mark.parametrize("vendor, joules", [("0000", 40), ("0002", 20)], ids=["Intel", "AMD"])
+def test_rapl_adds_dies_only_where_they_have_their_own_counters(tmp_path, vendor, joules):
+    def zones(n):
+        files = {"sys/devices/system/cpu/modalias": f"cpu:type:x86,ven{vendor}fam0019mod0011\n"}
+        for zone in range(4):
+            files |= rapl_zone(str(zone), f"package-{zone // 2}-die-{zone}", n * 10**7)
+        return files
+
+    report = play(tmp_path, zones(0), zones(1), config={"rapl": {}},
+                  watch=[name for name in zones(0) if name.endswith("/energy_uj")])
+    assert job(report, "rapl_energy") == approx(joules)
+
+
+def test_omni_path_counts_flits_of_eight_bytes(tmp_path):
+    before, after = ib_port("hfi1_0", [5] * 4), ib_port("hfi1_0", [105, 205, 8, 9])
+    report = play(tmp_path, before, after, config={"ibstat": {}},
+                  watch=[name for name in after if "/counters/" in name])
+    assert [job(report, f"ib_{name}") for name in ("recv", "xmit", "recv_pkts")] == [800, 1600, 3]
+
+
 def test_without_a_configuration_the_main_metrics_are_on(tmp_path):
     watch = {name: path for name, path in WATCH.items() if name != "cpufreq_cpuinfo"}
     report = play(tmp_path, *map(node, range(3)), watch=watch.values())

@@ -159,6 +159,19 @@ def test_an_index_among_unlike_gpus_is_not_guessed(tmp_path, standin):
     assert "all GPUs are reported" in notes(report, "nvidia")
 
 
+@pytest.mark.parametrize("allocated", (1, 4))
+def test_no_sum_is_short_of_the_gpus_in_other_tasks_cgroups(tmp_path, standin, allocated):
+    report = watch_gpus(tmp_path, standin, gpu(1, 0) | gpu(0, 0, Name="!4"),
+                        env={"CUDA_VISIBLE_DEVICES": "0", "SLURM_GPUS_ON_NODE": allocated})
+    power = report.metric("nv_power_usage")
+    assert report.values("nv_util", "device") == approx({"1": 10})
+    if allocated == 1:
+        assert power["job"] == approx(60.5) and not notes(report, "nvidia")
+    else:
+        assert power["job"] is None and "Slurm confines" in power["unavailable"]
+        assert "only 1 of the job's 4 GPUs" in notes(report, "nvidia")
+
+
 def test_a_lost_gpu_keeps_what_it_had_counted(tmp_path, standin):
     lost = {key: "!15" for key in gpu(1, 0)}
     report = watch_gpus(tmp_path, standin, gpu(0, 0) | gpu(1, 0), gpu(0, 1) | gpu(1, 1),

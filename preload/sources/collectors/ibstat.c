@@ -1,15 +1,17 @@
 /* ibstat.c - traffic on InfiniBand, Omni-Path and RoCE ports, from /sys/class/infiniband. */
 #include "preload/sources/collectors/collector.h"
 
-/* The data counters count words of four bytes. */
 static const struct quantity {
     const char *files[2];
+    bool in_words;
     struct jp_flow directions[2], both;
 } quantities[] = {
     {{"port_rcv_data", "port_xmit_data"},
-     {JP_FLOW("ib_recv", "bytes", 4, true), JP_FLOW("ib_xmit", "bytes", 4, true)},
-     JP_FLOW("ib_total", "bytes", 4, false)},
+     true,
+     {JP_FLOW("ib_recv", "bytes", 1, true), JP_FLOW("ib_xmit", "bytes", 1, true)},
+     JP_FLOW("ib_total", "bytes", 1, false)},
     {{"port_rcv_packets", "port_xmit_packets"},
+     false,
      {JP_FLOW("ib_recv_pkts", "packets", 1, false), JP_FLOW("ib_xmit_pkts", "packets", 1, false)},
      JP_FLOW("ib_total_pkts", "packets", 1, false)},
 };
@@ -17,6 +19,7 @@ static const struct quantity {
 struct port {
     char *name; /* "mlx5_0:1" */
     char *folder;
+    int word_bytes;
 };
 
 struct ibstat {
@@ -34,6 +37,12 @@ static bool is_connected(struct jp_files *files, const char *folder)
            (g_strcmp0(lid, "0x0") != 0 || g_strcmp0(layer, "Ethernet") == 0);
 }
 
+/* Omni-Path's driver hands over its count of flits as it is. */
+static int word_bytes_of(const char *device)
+{
+    return g_str_has_prefix(device, "hfi") ? 8 : 4;
+}
+
 static int start_ibstat(struct jp_collector *base, struct jp_error *err)
 {
     struct ibstat *self = (struct ibstat *)base;
@@ -42,8 +51,8 @@ static int start_ibstat(struct jp_collector *base, struct jp_error *err)
         g_auto(GStrv) parts = g_strsplit(*folder, "/", -1);
         if (!jp_option_lists(base, "exclude_devices", parts[3]) &&
             is_connected(base->files, *folder) && jp_files_exist(base->files, *folder, "counters"))
-            *JP_ADD(self->ports) =
-                (struct port){g_strconcat(parts[3], ":", parts[5], NULL), g_strdup(*folder)};
+            *JP_ADD(self->ports) = (struct port){g_strconcat(parts[3], ":", parts[5], NULL),
+                                                 g_strdup(*folder), word_bytes_of(parts[3])};
     }
     return self->ports.count ? 0 : jp_fail(err, "no connected port in /sys/class/infiniband");
 }
@@ -65,6 +74,7 @@ static int read_quantity(struct jp_collector *self, const struct port *port,
         if (counts[i] == UINT32_MAX)
             return jp_fail(err, "%s of %s is full, and counts no more", quantity->files[i],
                            port->name);
+        counts[i] *= quantity->in_words ? port->word_bytes : 1;
     }
     struct jp_where where = jp_at_device(port->name, true);
     for (size_t i = 0; i < 2; i++)

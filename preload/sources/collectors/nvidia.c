@@ -52,7 +52,12 @@ static void read_unit(struct nvidia *self, struct jp_gpu_unit *unit)
         long double value = query.answers[metric->answer];
         bool repeated =
             strcmp(metric->offer.measure.unit, "MByte") == 0 && repeats_memory(self, unit);
-        if (status != NVML_SUCCESS)
+        bool short_sum = self->units.incomplete && metric->offer.measure.combine == JP_COMBINE_SUM;
+        if (short_sum)
+            jp_collector_missing(
+                &self->base, &metric->offer,
+                "Slurm confines each task to its own GPUs, so a sum would be short");
+        else if (status != NVML_SUCCESS)
             handle_failure(self, unit, i, status);
         else if (isnan(value))
             jp_collector_missing(&self->base, &metric->offer, "the driver does not say");

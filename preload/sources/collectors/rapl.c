@@ -14,7 +14,21 @@ struct zone {
 struct rapl {
     struct jp_collector base;
     JP_ROWS(struct zone) zones;
+    bool of_amd;
 };
+
+/* Some kernels give each of AMD's dies a zone, "package-0-die-1", although all of them read the
+ * package's counter. */
+static bool repeats_package(const struct rapl *self, const char *name)
+{
+    const char *die = strstr(name, "-die-");
+    if (!die || !self->of_amd)
+        return false;
+    JP_EACH (zone, self->zones)
+        if (strncmp(zone->name, name, (size_t)(die - name) + 1) == 0)
+            return true;
+    return false;
+}
 
 /* Returns the zone's name, excluded or not. */
 static char *add_zone(struct rapl *self, const char *folder, const char *parent)
@@ -26,7 +40,8 @@ static char *add_zone(struct rapl *self, const char *folder, const char *parent)
     if (!name)
         name = g_strdup(id);
     /* A package holds its cores but not its memory, and "psys" holds everything. */
-    bool in_node = g_str_has_prefix(name, "package") || strcmp(name, "dram") == 0;
+    bool in_node = (g_str_has_prefix(name, "package") && !repeats_package(self, name)) ||
+                   strcmp(name, "dram") == 0;
     if ((in_node || base->configured) && !jp_option_lists(base, "exclude_device_by_id", id) &&
         !jp_option_lists(base, "exclude_device_by_name", name)) {
         struct zone *zone = JP_ADD(self->zones);
@@ -41,6 +56,9 @@ static char *add_zone(struct rapl *self, const char *folder, const char *parent)
 static int start_rapl(struct jp_collector *base, struct jp_error *err)
 {
     struct rapl *self = (struct rapl *)base;
+    /* The kernel numbers x86 vendors, and AMD is 2. */
+    g_autofree char *cpu = jp_files_line(base->files, "sys/devices/system/cpu", "modalias");
+    self->of_amd = cpu && g_str_has_prefix(cpu, "cpu:type:x86,ven0002");
     /* AMD's zones have this name too. Those of "intel-rapl-mmio" would count a package twice. */
     g_auto(GStrv) folders =
         jp_files_glob(base->files, "sys/devices/virtual/powercap/intel-rapl/intel-rapl:*");

@@ -53,6 +53,22 @@ static bool allow_listed(struct jp_gpu_units *units, const char *list, bool in_p
     return true;
 }
 
+/* Slurm can confine each task to its own GPUs, and the agent is within one task's cgroup. */
+static void compare_with_slurm(struct jp_gpu_units *units, struct jp_sample *sample,
+                               const char *on_node)
+{
+    int allocated = jp_numbered(on_node, ""), open = 0;
+    JP_EACH (unit, units->all)
+        open += unit->part != JP_GPU_LINK;
+    if (allocated <= open)
+        return;
+    units->incomplete = true;
+    jp_sample_note(sample,
+                   "only %d of the job's %d GPUs on a node can be read, since Slurm confines each "
+                   "task to its own; --gpus-per-node or --gpu-bind=none would open all",
+                   open, allocated);
+}
+
 static bool allow_for_rank(struct jp_gpu_units *units, struct jp_sample *sample, pid_t pid)
 {
     /* Not below the sysroot: this is about the job's own processes. */
@@ -60,6 +76,7 @@ static bool allow_for_rank(struct jp_gpu_units *units, struct jp_sample *sample,
     gsize size;
     if (!g_file_get_contents(path, &environment, &size, NULL))
         return false;
+    compare_with_slurm(units, sample, variable(environment, size, "SLURM_GPUS_ON_NODE="));
     const char *list = variable(environment, size, "CUDA_VISIBLE_DEVICES=");
     const char *order = variable(environment, size, "CUDA_DEVICE_ORDER=");
     if (!list)

@@ -27,6 +27,7 @@ struct jp_gpu_unit {
 /* A GPU's parts follow it. GPUs that this process may not open are left out. */
 struct jp_gpu_units {
     JP_ROWS(struct jp_gpu_unit) all;
+    bool incomplete; /* the job has more GPUs on the node than this process may open */
 };
 
 /* Fails if there is no GPU to read. `units` starts zeroed, and must be cleared either way. */
@@ -34,8 +35,8 @@ int jp_gpu_units_find(struct jp_gpu_units *units, const struct jp_nvml *nvml,
                       struct jp_collector *collector, struct jp_error *err);
 void jp_gpu_units_clear(struct jp_gpu_units *units);
 
-/* Sets `usable` by the CUDA_VISIBLE_DEVICES with which the ranks were started. Fails if that leaves
- * nothing. */
+/* Sets `usable` and `incomplete` by the environment with which the ranks were started. Fails if
+ * that leaves nothing. */
 int jp_gpu_units_assign(struct jp_gpu_units *units, struct jp_collector *collector,
                         struct jp_error *err);
 
