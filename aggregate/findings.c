@@ -5,10 +5,19 @@
 /* A rule may look at the findings of those before it. Equal stakes keep this order, which puts a
  * cause before its symptoms. */
 static void (*const rules[])(struct jp_case *c) = {
-    jp_rule_oversubscribed, jp_rule_slow_node,      jp_rule_io_bound,
-    jp_rule_load_imbalance, jp_rule_small_messages, jp_rule_communication_bound,
-    jp_rule_idle_gpu,       jp_rule_idle_cores,     jp_rule_numa_straddle,
-    jp_rule_unpinned,       jp_rule_memory_bound,   jp_rule_low_vectorization,
+    jp_rule_oversubscribed,
+    jp_rule_cpu_contention,
+    jp_rule_slow_node,
+    jp_rule_io_bound,
+    jp_rule_load_imbalance,
+    jp_rule_small_messages,
+    jp_rule_communication_bound,
+    jp_rule_idle_gpu,
+    jp_rule_idle_cores,
+    jp_rule_numa_straddle,
+    jp_rule_unpinned,
+    jp_rule_memory_bound,
+    jp_rule_low_vectorization,
     jp_rule_memory_growth,
 };
 

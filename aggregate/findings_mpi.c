@@ -128,15 +128,9 @@ static const char *unless_starved(const struct jp_case *c, const char *advice)
 {
     if (jp_finding(c->report, "oversubscribed"))
         return "Give each thread a CPU first: a rank waits for any partner that is not running.";
-    double share = c->job->cpu_s / c->job->rank_s;
-    bool pushed_aside = jp_case_absence(c) == JP_ABSENCE_PUSHED_ASIDE;
-    /* Threads that sleep in serial phases would look the same. */
-    if (!(share < jp_threshold.starved && pushed_aside) || c->threads > c->ranks)
-        return advice;
-    return jp_report_text(c->report,
-                          "Run on CPUs of your own first. Other processes left each rank only %s "
-                          "of one, and a rank waits for any partner that is not running.",
-                          jp_percent(share).text);
+    if (jp_finding(c->report, "cpu_contention"))
+        return "Run on CPUs of your own first: a rank waits for any partner that is not running.";
+    return advice;
 }
 
 static double work_of(const struct jp_rank_row *rank)
@@ -267,7 +261,11 @@ void jp_rule_communication_bound(struct jp_case *c)
             ? "Run on fewer ranks, or post MPI_Irecv and MPI_Isend early and compute while the "
               "messages travel."
             : "Run on fewer ranks, so that each has more to compute for what it exchanges.";
-    jp_case_add(c, "communication_bound", "Bound by communication", loss, unless_starved(c, advice),
+    /* Time without a CPU is the other finding's, whether it fell inside MPI or not. */
+    const struct jp_finding_row *contention = jp_finding(c->report, "cpu_contention");
+    double stake = loss * (contention ? 1 - contention->stake : 1);
+    jp_case_add(c, "communication_bound", "Bound by communication", stake,
+                unless_starved(c, advice),
                 "Even the busiest rank spends %s of the run in MPI. %s takes %s of all time, in %s "
                 "per rank.",
                 jp_percent(loss).text, top->name, jp_percent(top->time_s / c->job->rank_s).text,

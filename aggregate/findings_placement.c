@@ -125,6 +125,22 @@ void jp_rule_oversubscribed(struct jp_case *c)
                 crowded_nodes > 1 ? more.text : "");
 }
 
+/* It goes by ranks, since threads that sleep in serial phases would look starved too. */
+void jp_rule_cpu_contention(struct jp_case *c)
+{
+    double share = c->job->cpu_s / c->job->rank_s;
+    if (jp_finding(c->report, "oversubscribed") || !(share < jp_threshold.starved) ||
+        jp_case_absence(c) != JP_ABSENCE_PUSHED_ASIDE)
+        return;
+    jp_case_add(c, "cpu_contention", "Others take the CPUs", 1 - share,
+                "Run on CPUs of your own: look for other jobs or leftover processes on them, and "
+                "for a container's CPU quota.",
+                "The ranks were ready to run, but got only %s of a CPU each: they were pushed "
+                "aside %s.",
+                jp_percent(share).text,
+                jp_plural(round(jp_case_process(c, "involuntary_switches")), "time").text);
+}
+
 /* Only a batch system says that a node's cpuset is the job's to fill. Without cgroups the cpuset is
  * the whole node, whatever was allocated. */
 static bool is_allocated(const struct jp_case *c, const struct jp_node_row *node)

@@ -30,7 +30,7 @@ static const struct {
     .imbalance = 0.15,
     /* Of the run, lost by even the busiest rank. Codes that scale well stay under 20%. */
     .communication = 0.3,
-    /* Of a CPU for each thread, none of it given up. Daemons take a few percent, not a fifth. */
+    /* Of a CPU for each rank, none of it given up. Daemons take a few percent, not a fifth. */
     .starved = 0.8,
     /* The longest that one involuntary switch keeps a thread away: a cgroup's CPU period. */
     .preempted_s = 0.1,
@@ -143,6 +143,7 @@ void jp_rule_communication_bound(struct jp_case *c);
 
 /* findings_placement.c */
 void jp_rule_oversubscribed(struct jp_case *c);
+void jp_rule_cpu_contention(struct jp_case *c);
 void jp_rule_unpinned(struct jp_case *c);
 void jp_rule_idle_cores(struct jp_case *c);
 void jp_rule_numa_straddle(struct jp_case *c);

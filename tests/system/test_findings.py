@@ -84,7 +84,20 @@ def test_waiting_for_partners_that_lack_a_cpu_gets_other_advice(tmp_path):
     job = chatty(1000, 1 << 20, 76.8)
     assert "MPI_Isend" in Report(job.write(tmp_path / "a.h5"))["findings"][0]["advice"]
     job.ranks["cpu_s"] = 40
-    assert "only 25% of one" in Report(job.write(tmp_path / "b.h5"))["findings"][0]["advice"]
+    contention, communication = Report(job.write(tmp_path / "b.h5"))["findings"]
+    assert contention["id"] == "cpu_contention" and "only 25% of a CPU" in contention["text"]
+    assert "CPUs of your own" in communication["advice"]
+
+
+def test_cpu_contention(judge):
+    job = chatty(1000, 1 << 20, 150)
+    job.ranks["cpu_s"] = 0.17 * 160
+    assert list(judge(job)) == ["cpu_contention", "communication_bound"]
+    job.ranks["cpu_s"] = 0.9 * 160
+    assert list(judge(job)) == ["communication_bound"]
+    job = placed(["0", "0"])
+    job.ranks["cpu_s"] = 80
+    assert list(judge(job)) == ["oversubscribed"]
 
 
 def test_small_messages(judge):
@@ -149,7 +162,7 @@ def asleep(switches=1000):
 
 def test_sleeping_ranks_idle_but_those_pushed_aside_do_not(judge):
     assert "they sleep" in judge(asleep())["idle_cores"]
-    assert judge(asleep(switches=100)) == {}
+    assert list(judge(asleep(switches=100))) == ["cpu_contention"]
 
 
 def test_numa_straddle(judge):
@@ -282,7 +295,10 @@ def real(folder, fault, ranks=2, binding="core", **options):
 
 
 def test_a_real_sound_job(tmp_path):
-    assert real(tmp_path, "none") == {}
+    report = profile(tmp_path, *mpirun("openmpi", 2), "--bind-to", "core", program("faults.c"),
+                     "none")
+    starved = report["job"]["cpu_s"] < 0.8 * report["job"]["rank_s"]
+    assert set(texts(report)) <= ({"cpu_contention"} if starved else set())
 
 
 def test_a_real_imbalance(tmp_path):
