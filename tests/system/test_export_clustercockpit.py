@@ -145,6 +145,20 @@ def test_a_short_killed_job_without_counters_or_slurm(tmp_path):
     assert all(word in warnings for word in ("flops_any, mem_bw", "--cluster", "--job-id"))
 
 
+@pytest.mark.parametrize("first, others, limit_s, state", [
+    (15, 15, None, "cancelled"), (2, 9, None, "cancelled"), (15, 15, 3600, "cancelled"),
+    (15, 15, 150, "timeout"), (11, 15, 150, "failed"), (9, 15, None, "failed"),
+    (0, 15, None, "failed")])
+def test_the_state_goes_by_the_first_signal(tmp_path, first, others, limit_s, state):
+    job = Job()
+    job.kill()
+    job.ranks["code"] = others
+    job.ranks["code"][3], job.ranks["runtime_s"][3] = first, 159
+    if limit_s:
+        job.text["environment"] = {"SLURM_JOB_END_TIME": f"{job.start_time + limit_s:.0f}"}
+    assert export(job, tmp_path)[0]["jobState"] == state
+
+
 def test_options_override_slurm(tmp_path):
     job = Job()
     job.text["environment"] = SLURM

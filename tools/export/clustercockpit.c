@@ -8,6 +8,7 @@
 #include "tools/export/stream.h"
 
 #include <math.h>
+#include <signal.h>
 
 static const char *variable(const struct jp_report *report, const char *name)
 {
@@ -181,9 +182,37 @@ static void write_identity(struct jp_stream *json, const struct jp_report *repor
         jp_stream_text(json, "partition", partition);
 }
 
-/* Why a job was stopped is Slurm's knowledge. The ranks only show whether it reached its end. */
+/* Whether SIGTERM or SIGINT came first. A launcher also sends those after some rank has failed. */
+static bool was_told_to_stop(const struct jp_report *report)
+{
+    const double together_s = 0.02; /* for ranks whose signal the agent could not learn */
+    double told = INFINITY, failed = INFINITY;
+    JP_EACH (rank, report->ranks) {
+        bool killed = rank->state == JP_RANK_KILLED;
+        if (killed && (rank->code == SIGTERM || rank->code == SIGINT))
+            told = fmin(told, rank->runtime_s);
+        else if (killed && (rank->code == 0 || rank->code == SIGKILL))
+            failed = fmin(failed, rank->runtime_s + (rank->code ? 0 : together_s));
+        else if (killed || rank->state == JP_RANK_ABORTED)
+            return false;
+        else if (rank->state == JP_RANK_EXITED)
+            failed = fmin(failed, rank->runtime_s);
+    }
+    return told < failed;
+}
+
+/* The minute allows for the nodes' clocks, and for a signal sent ahead of the limit. */
+static bool met_time_limit(const struct jp_report *report)
+{
+    const char *limit = variable(report, "SLURM_JOB_END_TIME");
+    return limit &&
+           report->job->start_time + report->job->runtime_s >= g_ascii_strtod(limit, NULL) - 60;
+}
+
 static const char *state_of(const struct jp_report *report)
 {
+    if (was_told_to_stop(report))
+        return met_time_limit(report) ? "timeout" : "cancelled";
     JP_EACH (rank, report->ranks)
         if (rank->state != JP_RANK_FINALIZED)
             return "failed";
