@@ -42,8 +42,8 @@ static void shorten_places(struct jp_grid *grid)
     for (size_t i = WORST_COLUMN; i < grid->cells.count; i += strlen(grid->layout)) {
         for (size_t w = 0; w < G_N_ELEMENTS(words); w++) {
             g_auto(GStrv) parts = g_strsplit(grid->cells.row[i], words[w][0], 2);
-            g_free(grid->cells.row[i]);
-            grid->cells.row[i] = g_strjoinv(words[w][1], parts);
+            g_autofree char *shorter = g_strjoinv(words[w][1], parts);
+            jp_grid_set(grid, i, shorter);
         }
     }
 }

@@ -181,12 +181,26 @@ char *jp_bar(const struct jp_screen *screen, double share, size_t width)
     return g_string_free(bar, FALSE);
 }
 
+static const char *keep(struct jp_grid *grid, const char *printable)
+{
+    if (!grid->texts)
+        grid->texts = g_string_chunk_new(4096);
+    return g_string_chunk_insert_const(grid->texts, printable);
+}
+
+void jp_grid_set(struct jp_grid *grid, size_t index, const char *text)
+{
+    g_autofree char *printable = jp_printable(text);
+    grid->cells.row[index] = keep(grid, printable);
+}
+
 void jp_grid_add(struct jp_grid *grid, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    *JP_ADD(grid->cells) = printable_of(format, args);
+    g_autofree char *printable = printable_of(format, args);
     va_end(args);
+    *JP_ADD(grid->cells) = keep(grid, printable);
 }
 
 void jp_grid_add_all(struct jp_grid *grid, ...)
@@ -194,7 +208,7 @@ void jp_grid_add_all(struct jp_grid *grid, ...)
     va_list args;
     va_start(args, grid);
     for (const char *text; (text = va_arg(args, const char *));)
-        *JP_ADD(grid->cells) = jp_printable(text);
+        jp_grid_add(grid, "%s", text);
     va_end(args);
 }
 
@@ -249,8 +263,7 @@ void jp_screen_grid(struct jp_screen *screen, struct jp_grid *grid)
         }
         put_line(screen, first == 0 && !grid->headless ? JP_BOLD : JP_PLAIN, g_strchomp(line->str));
     }
-    JP_EACH (cell, grid->cells)
-        g_free(*cell);
+    g_clear_pointer(&grid->texts, g_string_chunk_free);
     g_free(grid->cells.row);
     memset(&grid->cells, 0, sizeof grid->cells);
 }

@@ -49,13 +49,16 @@ char *jp_bar(const struct jp_screen *screen, double share, size_t width);
 struct jp_grid {
     const char *layout;
     bool headless;
-    JP_ROWS(char *) cells;
+    JP_ROWS(const char *) cells;
+    GStringChunk *texts; /* each once, as a table of many ranks repeats most */
 };
 
 void jp_grid_add(struct jp_grid *grid, const char *format, ...) JP_PRINTF(2, 3);
 
 /* Adds a cell for each text, up to NULL. */
 void jp_grid_add_all(struct jp_grid *grid, ...) G_GNUC_NULL_TERMINATED;
+
+void jp_grid_set(struct jp_grid *grid, size_t index, const char *text);
 
 /* Whether the grid is narrow enough for the screen as it is. */
 bool jp_grid_fits(const struct jp_grid *grid);
