@@ -67,14 +67,6 @@ enum jp_absence jp_case_absence(const struct jp_case *c)
     return all > 2 * forced || too_few ? JP_ABSENCE_ASLEEP : JP_ABSENCE_PUSHED_ASIDE;
 }
 
-const char *jp_case_variable(const struct jp_case *c, const char *name)
-{
-    JP_EACH (variable, c->report->environment)
-        if (strcmp(variable->name, name) == 0)
-            return variable->text;
-    return NULL;
-}
-
 double jp_case_mpi_io_share(const struct jp_case *c)
 {
     double seconds = 0;

@@ -145,7 +145,7 @@ void jp_rule_cpu_contention(struct jp_case *c)
  * the whole node, whatever was allocated. */
 static bool is_allocated(const struct jp_case *c, const struct jp_node_row *node)
 {
-    const char *cpus = jp_case_variable(c, "SLURM_CPUS_ON_NODE");
+    const char *cpus = jp_report_variable(c->report, "SLURM_CPUS_ON_NODE");
     double allowed_cpus = (double)node->allowed_cores * node->hwthreads / MAX(node->cores, 1);
     return *c->job->slurm_job && (!cpus || g_ascii_strtod(cpus, NULL) >= floor(allowed_cpus));
 }

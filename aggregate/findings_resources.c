@@ -111,7 +111,7 @@ void jp_rule_idle_gpu(struct jp_case *c)
         }
     }
     /* A workstation's GPU, and those of a node that the job has only part of, are just there. */
-    bool asked_for = jp_case_variable(c, "CUDA_VISIBLE_DEVICES") ||
+    bool asked_for = jp_report_variable(c->report, "CUDA_VISIBLE_DEVICES") ||
                      (!terms.shared && (*c->job->slurm_job || gpus > 1));
     if (!example || !asked_for)
         return;

@@ -129,9 +129,6 @@ double jp_case_process(const struct jp_case *c, const char *name);
 enum jp_absence { JP_ABSENCE_UNKNOWN, JP_ABSENCE_ASLEEP, JP_ABSENCE_PUSHED_ASIDE };
 enum jp_absence jp_case_absence(const struct jp_case *c);
 
-/* A recorded environment variable, or NULL. */
-const char *jp_case_variable(const struct jp_case *c, const char *name);
-
 /* The share of the ranks' time that went into MPI-IO. */
 double jp_case_mpi_io_share(const struct jp_case *c);
 

@@ -145,6 +145,14 @@ bool jp_quantity_timeline(const struct jp_report *report, enum jp_quantity quant
     return found > 0 && found == terms.count;
 }
 
+const char *jp_report_variable(const struct jp_report *report, const char *name)
+{
+    JP_EACH (row, report->environment)
+        if (strcmp(row->name, name) == 0 && *row->text)
+            return row->text;
+    return NULL;
+}
+
 struct jp_phrase jp_place(const struct jp_report *report, enum jp_scope scope, int32_t node,
                           int32_t id)
 {

@@ -65,4 +65,7 @@ const char *jp_quantity_label(enum jp_quantity quantity); /* such as "Memory ban
 struct jp_phrase jp_place(const struct jp_report *report, enum jp_scope scope, int32_t node,
                           int32_t id);
 
+/* A variable of the job's environment, or NULL if it was not recorded or is empty. */
+const char *jp_report_variable(const struct jp_report *report, const char *name);
+
 #endif

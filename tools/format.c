@@ -163,6 +163,22 @@ GPtrArray *jp_top_functions(const struct jp_report *report)
     return list;
 }
 
+int jp_by_position(const void *a, const void *b)
+{
+    const struct jp_hwthread_row *x = a, *y = b;
+    const int32_t left[] = {x->socket, x->numa, x->core, x->id};
+    const int32_t right[] = {y->socket, y->numa, y->core, y->id};
+    for (size_t i = 0; i < G_N_ELEMENTS(left); i++)
+        if (left[i] != right[i])
+            return left[i] < right[i] ? -1 : 1;
+    return 0;
+}
+
+bool jp_finding_is_grave(const struct jp_finding_row *finding)
+{
+    return finding->stake >= 0.25;
+}
+
 static void free_gap(void *data)
 {
     struct jp_gap *gap = data;

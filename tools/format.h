@@ -37,6 +37,12 @@ const struct jp_timeline_row *jp_job_timeline(const struct jp_report *report,
 /* The MPI functions that were called, most time first. Holds const struct jp_function_row *. */
 GPtrArray *jp_top_functions(const struct jp_report *report);
 
+/* Orders struct jp_hwthread_row by socket, NUMA domain, core and id. */
+int jp_by_position(const void *a, const void *b);
+
+/* Whether it gets the stronger of the two colours. */
+bool jp_finding_is_grave(const struct jp_finding_row *finding);
+
 /* Things that were not measured, for one reason. */
 struct jp_gap {
     const char *reason;

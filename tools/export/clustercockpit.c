@@ -10,14 +10,6 @@
 #include <math.h>
 #include <signal.h>
 
-static const char *variable(const struct jp_report *report, const char *name)
-{
-    JP_EACH (row, report->environment)
-        if (strcmp(row->name, name) == 0 && *row->text)
-            return row->text;
-    return NULL;
-}
-
 static const char *first_of(const char *given, const char *recorded, const char *otherwise)
 {
     return given ? given : recorded ? recorded : otherwise;
@@ -163,8 +155,9 @@ static void write_resources(struct jp_stream *json, const struct jp_report *repo
 static void write_identity(struct jp_stream *json, const struct jp_report *report,
                            const struct jp_export_options *options)
 {
-    const char *partition = variable(report, "SLURM_JOB_PARTITION");
-    const char *cluster = first_of(options->cluster, variable(report, "SLURM_CLUSTER_NAME"), NULL);
+    const char *partition = jp_report_variable(report, "SLURM_JOB_PARTITION");
+    const char *cluster =
+        first_of(options->cluster, jp_report_variable(report, "SLURM_CLUSTER_NAME"), NULL);
     gint64 id =
         options->job_id ? options->job_id : g_ascii_strtoll(report->job->slurm_job, NULL, 10);
     if (!cluster)
@@ -175,7 +168,7 @@ static void write_identity(struct jp_stream *json, const struct jp_report *repor
     jp_stream_integer(json, "jobId", id);
     jp_stream_text(json, "user", *report->job->user ? report->job->user : "unknown");
     jp_stream_text(json, "project",
-                   first_of(options->project, variable(report, "SLURM_JOB_ACCOUNT"), ""));
+                   first_of(options->project, jp_report_variable(report, "SLURM_JOB_ACCOUNT"), ""));
     jp_stream_text(json, "cluster", cluster);
     jp_stream_text(json, "subCluster", first_of(options->subcluster, partition, cluster));
     if (partition)
@@ -204,7 +197,7 @@ static bool was_told_to_stop(const struct jp_report *report)
 /* The minute allows for the nodes' clocks, and for a signal sent ahead of the limit. */
 static bool met_time_limit(const struct jp_report *report)
 {
-    const char *limit = variable(report, "SLURM_JOB_END_TIME");
+    const char *limit = jp_report_variable(report, "SLURM_JOB_END_TIME");
     return limit &&
            report->job->start_time + report->job->runtime_s >= g_ascii_strtod(limit, NULL) - 60;
 }
@@ -237,7 +230,7 @@ static void write_meta(FILE *out, const struct jp_report *report,
     write_resources(&json, report, archive);
     jp_stream_open(&json, "metaData", '{');
     jp_stream_text(&json, "jobName",
-                   first_of(NULL, variable(report, "SLURM_JOB_NAME"), job->program));
+                   first_of(NULL, jp_report_variable(report, "SLURM_JOB_NAME"), job->program));
     jp_stream_text(&json, "command", job->command);
     jp_stream_text(&json, "jobprofStatus", job->status);
     jp_stream_close(&json, '}');

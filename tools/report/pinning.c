@@ -12,17 +12,6 @@ struct node {
     bool repeats;
 };
 
-static int by_position(const void *a, const void *b)
-{
-    const struct jp_hwthread_row *x = a, *y = b;
-    const int32_t keys[][2] = {
-        {x->socket, y->socket}, {x->numa, y->numa}, {x->core, y->core}, {x->id, y->id}};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return keys[i][0] < keys[i][1] ? -1 : 1;
-    return 0;
-}
-
 /* Equal for nodes whose ranks, in order, have the same CPUs and threads. */
 static char *signature_of(const struct node *node)
 {
@@ -137,7 +126,7 @@ int jp_view_pinning(struct jp_screen *screen, struct jp_report *report, struct j
         node->row = &report->nodes.row[node - nodes];
         if (node->hwthreads.count > 0)
             qsort(node->hwthreads.row, node->hwthreads.count, sizeof *node->hwthreads.row,
-                  by_position);
+                  jp_by_position);
         g_autofree char *signature = signature_of(node);
         struct node *first = g_hash_table_lookup(seen, signature);
         node->repeats = first != NULL;

@@ -92,8 +92,9 @@ static void print_resources(struct jp_screen *screen, const struct jp_job_row *j
 static void print_finding(struct jp_screen *screen, const struct jp_finding_row *finding,
                           size_t number, bool in_full)
 {
-    jp_screen_line(screen, finding->stake >= 0.25 ? JP_BAD : JP_WARN, "%zu. %s: %s at stake [%s]",
-                   number, finding->title, jp_percent(finding->stake).text, finding->id);
+    jp_screen_line(screen, jp_finding_is_grave(finding) ? JP_BAD : JP_WARN,
+                   "%zu. %s: %s at stake [%s]", number, finding->title,
+                   jp_percent(finding->stake).text, finding->id);
     if (!in_full)
         return;
     jp_screen_paragraph(screen, JP_PLAIN, "   ", finding->text, 3);

@@ -1,4 +1,5 @@
 /* summary.c - the top of the page: the job, how it ended, its efficiency and the findings. */
+#include "aggregate/findings.h"
 #include "tools/export/html/page.h"
 
 #include <math.h>
@@ -134,13 +135,16 @@ void jp_html_findings(struct jp_page *page)
     const struct jp_report *report = page->report;
     jp_page_section(page, "findings", "What to try next", NULL);
     if (report->findings.count == 0)
-        jp_html(page, "<div class=\"card alert plain\"><h3>No findings</h3>"
-                      "<p>Nothing in what was measured points to a fault.</p></div>\n");
+        jp_html(page,
+                "<div class=\"card alert plain\"><h3>No findings</h3>"
+                "<p>%s</p></div>\n",
+                jp_findings_apply(report->job) ? "Nothing in what was measured points to a fault."
+                                               : "The run was too short to judge.");
     size_t shown = 0;
     for (; shown < report->findings.count && jp_page_has_room(page); shown++) {
         const struct jp_finding_row *finding = &report->findings.row[shown];
         jp_html(page, "<article class=\"card alert finding %s\"><div class=stake>",
-                finding->stake >= 0.25 ? "poor" : "fair");
+                jp_finding_is_grave(finding) ? "poor" : "fair");
         if (finding->stake > 0)
             jp_html(page, "<b>%s</b>at stake", jp_percent(finding->stake).text);
         jp_html(page,

@@ -41,17 +41,6 @@ static GArray *find_layouts(const struct jp_report *report)
     return layouts;
 }
 
-static int by_position(const void *a, const void *b)
-{
-    const struct jp_hwthread_row *x = a, *y = b;
-    const int32_t left[] = {x->socket, x->numa, x->core, x->id};
-    const int32_t right[] = {y->socket, y->numa, y->core, y->id};
-    for (size_t i = 0; i < G_N_ELEMENTS(left); i++)
-        if (left[i] != right[i])
-            return left[i] < right[i] ? -1 : 1;
-    return 0;
-}
-
 /* A rank that may run on a hardware thread, and its position among the node's ranks. */
 struct owner {
     int32_t rank, position;
@@ -93,7 +82,7 @@ static void write_sockets(struct jp_page *page, int32_t node)
     JP_EACH (thread, report->hwthreads)
         if (thread->node == node)
             g_array_append_vals(threads, thread, 1);
-    g_array_sort(threads, by_position);
+    g_array_sort(threads, jp_by_position);
     g_autofree struct owner *owners = find_owners(report, node);
 
     jp_html(page, "<div class=domains>");
