@@ -122,7 +122,8 @@ static void add_event(struct node_counters *node, size_t number)
     struct jp_amount *whole_node = &node->amounts[number];
     jp_layout_spread(node->builder->layout, event->counts.row, event->counts.count, event->absent,
                      whole_node, scheme->events.count);
-    jp_amount_add(&scheme->events.row[number].job, whole_node);
+    jp_job_amount_add(&scheme->events.row[number].job, whole_node,
+                      &report->nodes.row[node->builder->node]);
     struct jp_event_row *row = &report->events.row[scheme->first_row + number];
     row->absent |= whole_node->absent;
     if (!whole_node->measured && scheme->events.row[number].missed++ == 0)
@@ -196,8 +197,8 @@ static void add_unit_timelines(struct node_counters *node, const struct jp_scope
     for (size_t i = 0; i < scheme->events.count; i++) {
         find_rates(&node->events[i], unit, step_s, &rates[i]);
         if (unit->scope == JP_SCOPE_NODE)
-            jp_job_line_add(&scheme->events.row[i].line, rates[i].points, step_s, JP_COMBINE_SUM,
-                            false);
+            jp_job_line_add(&scheme->events.row[i].line, rates[i].points, step_s,
+                            jp_builder_until(node->builder), JP_COMBINE_SUM, false);
     }
     add_timelines(
         node->builder, scheme, totals, rates, node->variables, unit->scope,
@@ -294,7 +295,7 @@ static void finish_scheme(struct jp_builder *builder, struct jp_scheme *scheme)
             row->unavailable = jp_report_text(report, "on %d of %d nodes, %s", event->missed,
                                               builder->job.nodes, row->unavailable);
         jp_job_line_get(&event->line, builder->job.step_s, JP_COMBINE_SUM, false, rates[i].points);
-        totals[i] = event->job;
+        totals[i] = jp_job_amount_get(&event->job, builder->job.runtime_s);
         totals[i].value *= 2;
     }
     jp_scheme_evaluate(scheme, totals, variables);
@@ -303,7 +304,7 @@ static void finish_scheme(struct jp_builder *builder, struct jp_scheme *scheme)
         doubled[i] = scheme->results[i].value;
 
     for (size_t i = 0; i < events; i++)
-        totals[i] = scheme->events.row[i].job;
+        totals[i].value /= 2;
     jp_scheme_evaluate(scheme, totals, variables);
     for (size_t i = 0; i < metrics; i++)
         if (scheme->metrics.row[i].row >= 0)

@@ -121,8 +121,9 @@ static const char *describe_ending(struct jp_builder *builder, const char *missi
                          "out of reach and keeps its journal in its own .parts folder");
     if (builder->torn)
         add_clause(text, "a journal was damaged, and only its whole parts are in here");
-    if (!text->len && builder->unclosed)
-        add_clause(text, "the last readings are missing");
+    JP_EACH (node, builder->report->nodes)
+        if (!text->len && !node->ended)
+            add_clause(text, "the last readings are missing");
     return jp_report_text(builder->report, "%s", text->str);
 }
 
@@ -130,19 +131,23 @@ static const char *describe_ending(struct jp_builder *builder, const char *missi
 static void add_up_ranks(struct jp_builder *builder)
 {
     struct jp_job_row *job = &builder->job;
-    double most_useful = 0;
+    double most_useful = 0, all_useful = 0;
     JP_EACH (rank, builder->report->ranks) {
         job->rank_s += rank->runtime_s;
         job->cpu_s += rank->cpu_s;
         job->mpi_s += rank->mpi_s;
         job->max_rss_bytes = fmax(job->max_rss_bytes, rank->max_rss_bytes);
-        most_useful = fmax(most_useful, rank->runtime_s - rank->mpi_s);
+        /* One that was still running is taken to have gone on as before. */
+        double useful = rank->runtime_s - rank->mpi_s;
+        if (rank->state == JP_RANK_RUNNING && rank->runtime_s > 0)
+            useful *= job->runtime_s / rank->runtime_s;
+        all_useful += useful;
+        most_useful = fmax(most_useful, useful);
     }
     if (!builder->report->ranks.count)
         job->rank_s = job->cpu_s = job->mpi_s = NAN;
     bool known = builder->report->ranks.count == (size_t)job->ranks && most_useful > 0;
-    job->load_balance =
-        known ? CLAMP((job->rank_s - job->mpi_s) / job->ranks / most_useful, 0, 1) : NAN;
+    job->load_balance = known ? CLAMP(all_useful / job->ranks / most_useful, 0, 1) : NAN;
     job->communication_efficiency = known ? fmin(most_useful / job->runtime_s, 1) : NAN;
     job->parallel_efficiency = job->load_balance * job->communication_efficiency;
 }

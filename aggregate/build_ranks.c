@@ -84,6 +84,7 @@ static struct jp_node_row *add_node(struct jp_builder *builder,
         .hwthreads = (int32_t)journal->hwthreads.count,
         .allowed_cores = jp_cpus_count(&allowed),
         .used_cores = jp_cpus_count(&used),
+        .ended = journal->node->closed != 0,
         .memory_bytes = journal->node->memory_bytes,
         .base_hz = journal->node->base_hz,
         .start_time = journal->node->start_time,
@@ -99,7 +100,6 @@ void jp_build_node(struct jp_builder *builder)
     const struct jp_journal *journal = builder->journal;
     struct jp_report *report = builder->report;
     builder->node = (int)report->nodes.count;
-    builder->unclosed |= !journal->node->closed;
     if (journal->node->local_size > (int)journal->ranks.count && journal->ranks.count)
         builder->unprofiled = true;
 

@@ -118,7 +118,8 @@ static void add_timeline(struct jp_builder *builder, const struct jp_source_part
     jp_metric_list_add_timeline(&builder->metrics, record->scope, &timeline);
     if (record->scope == JP_SCOPE_NODE)
         jp_job_line_add(&jp_metric_state(&builder->metrics, metric)->line, record->points,
-                        record->step_s, row->combine, row->kind == JP_KIND_PEAK);
+                        record->step_s, jp_builder_until(builder), row->combine,
+                        row->kind == JP_KIND_PEAK);
 }
 
 static void add_source(struct jp_builder *builder, const struct jp_source_part *source)

@@ -6,6 +6,8 @@
 #include "aggregate/metric_list.h"
 #include "aggregate/scopes.h"
 
+#include <math.h>
+
 struct jp_scheme;
 
 struct jp_function_state {
@@ -22,7 +24,7 @@ struct jp_builder {
     JP_ROWS(struct jp_function_state) function_states;
     JP_ROWS(struct jp_scheme *) schemes; /* one for each distinct plan */
     uint8_t *reported;                   /* by rank */
-    bool unclosed, torn;                 /* whether some journal was */
+    bool torn;                           /* whether some journal was */
     bool unprofiled;                     /* whether an agent knew some rank not to be profiled */
 
     /* The node in hand. */
@@ -33,6 +35,12 @@ struct jp_builder {
 
 /* A line about the node in hand, or about the job if there is none. */
 void jp_builder_note(struct jp_builder *builder, const char *topic, const char *text, bool failure);
+
+/* When the node in hand was done; infinite if it was still at work when last heard of. */
+static inline double jp_builder_until(const struct jp_builder *builder)
+{
+    return builder->journal->node->closed ? builder->journal->node->runtime_s : INFINITY;
+}
 
 /* build_ranks.c: the node, its hardware threads and its ranks. Makes the layout. */
 void jp_build_node(struct jp_builder *builder);

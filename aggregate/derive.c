@@ -12,7 +12,7 @@ struct derivation {
     /* Input 2i is event i by its name, and input 2i + 1 by its counter. */
     size_t inputs;
     double *scratch;
-    struct jp_amount *job;
+    struct jp_job_amount *job;
     GArray **counts; /* by node: the counts that the formula needs */
     bool *needed;    /* by event */
 };
@@ -79,7 +79,7 @@ static void fill_input(struct derivation *derivation, const struct jp_layout *la
         for (size_t unit = 0; unit < units; unit++)
             jp_amount_add(&amounts[unit * derivation->inputs + input], &part[unit]);
     }
-    jp_amount_add(&derivation->job[input], &amounts[input]);
+    jp_job_amount_add(&derivation->job[input], &amounts[input], &report->nodes.row[node]);
 }
 
 static void derive_on_node(struct derivation *derivation, int node, const GArray *hwthreads,
@@ -142,8 +142,11 @@ static void derive_on_nodes(struct derivation *derivation, const char *missing)
 
     memcpy(derivation->scratch, means, sizeof means);
     derivation->scratch[JP_VAR_TIME] = report->job->runtime_s;
+    g_autofree struct jp_amount *totals = g_new(struct jp_amount, derivation->inputs + 1);
+    for (size_t i = 0; i < derivation->inputs; i++)
+        totals[i] = jp_job_amount_get(&derivation->job[i], report->job->runtime_s);
     struct jp_amount job =
-        jp_amount_evaluate(derivation->formula, false, derivation->job, derivation->scratch);
+        jp_amount_evaluate(derivation->formula, false, totals, derivation->scratch);
     struct jp_metric_row *metric = &report->metrics.row[derivation->metric];
     metric->job = job.value;
     metric->coverage = job.coverage;
@@ -168,7 +171,7 @@ static const char *mark_needed(struct derivation *derivation)
             if (!feeds(derivation->report, event, used[i] - JP_VARIABLES))
                 continue;
             derivation->needed[event] = true;
-            derivation->job[used[i] - JP_VARIABLES] = JP_NO_NODES;
+            derivation->job[used[i] - JP_VARIABLES].sum = JP_NO_NODES;
             missing = *missing ? missing : derivation->report->events.row[event].unavailable;
         }
     }
@@ -191,7 +194,7 @@ int jp_report_derive(struct jp_report *report, const char *name, const char *for
     if (!derivation.formula)
         return jp_fail_within(err, "formula '%s'", formula);
     derivation.scratch = g_new0(double, JP_VARIABLES + derivation.inputs);
-    derivation.job = g_new0(struct jp_amount, derivation.inputs + 1);
+    derivation.job = g_new0(struct jp_job_amount, derivation.inputs + 1);
     derivation.needed = g_new0(bool, report->events.count + 1);
     derivation.counts = arrays_by_node(report, sizeof(struct jp_count_row));
     jp_metric_list_init(&derivation.list, report);

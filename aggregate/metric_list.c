@@ -10,11 +10,12 @@ static void coarsen_line(struct jp_job_line *line, double step_s, bool peak)
 {
     jp_timeline_coarsen(line->sum, line->step_s, step_s, peak);
     jp_timeline_coarsen(line->nodes, line->step_s, step_s, peak);
+    jp_timeline_coarsen(line->gaps, line->step_s, step_s, true);
     line->step_s = fmax(line->step_s, step_s);
 }
 
 void jp_job_line_add(struct jp_job_line *line, const float points[JP_POINTS], double step_s,
-                     enum jp_combine combine, bool peak)
+                     double until_s, enum jp_combine combine, bool peak)
 {
     if (line->step_s == 0)
         for (size_t i = 0; i < JP_POINTS; i++)
@@ -24,6 +25,8 @@ void jp_job_line_add(struct jp_job_line *line, const float points[JP_POINTS], do
     memcpy(more, points, sizeof more);
     jp_timeline_coarsen(more, step_s, line->step_s, peak);
     for (size_t i = 0; i < JP_POINTS; i++) {
+        if (isnan(more[i]) && (double)i * line->step_s < until_s)
+            line->gaps[i] = 1;
         if (isnan(more[i]))
             continue;
         bool first = isnan(line->sum[i]);
@@ -39,7 +42,7 @@ bool jp_job_line_get(const struct jp_job_line *line, double step_s, enum jp_comb
     struct jp_job_line coarse = *line;
     coarsen_line(&coarse, step_s, peak);
     for (size_t i = 0; i < JP_POINTS; i++)
-        points[i] = line->step_s == 0
+        points[i] = line->step_s == 0 || coarse.gaps[i] == 1
                         ? NAN
                         : coarse.sum[i] / (combine == JP_COMBINE_MEAN ? coarse.nodes[i] : 1);
     return line->step_s > 0;

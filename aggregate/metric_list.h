@@ -8,10 +8,12 @@
 struct jp_job_line {
     double step_s;
     float sum[JP_POINTS], nodes[JP_POINTS];
+    float gaps[JP_POINTS]; /* 1 where a node was at work and has no point */
 };
 
+/* `until_s` is when the node was done, or infinite if it was still at work when last heard of. */
 void jp_job_line_add(struct jp_job_line *line, const float points[JP_POINTS], double step_s,
-                     enum jp_combine combine, bool peak);
+                     double until_s, enum jp_combine combine, bool peak);
 
 /* False if no node has added to it. */
 bool jp_job_line_get(const struct jp_job_line *line, double step_s, enum jp_combine combine,

@@ -51,6 +51,7 @@ struct jp_node_row {
     const char *host, *cpu, *kernel;
     int32_t ranks;
     int32_t sockets, numa_domains, cores, hwthreads; /* that the node has */
+    uint8_t ended;                     /* its ranks had all ended when it was last heard of */
     int32_t allowed_cores, used_cores; /* in the job's cpuset, and that ranks may run on */
     double memory_bytes, base_hz, start_time, runtime_s, agent_cpu_s, agent_rss_bytes;
 };

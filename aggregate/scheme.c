@@ -24,7 +24,7 @@ static void add_set(struct jp_scheme *scheme, struct jp_metric_list *list, const
     int32_t number =
         report->events.count ? report->events.row[report->events.count - 1].set + 1 : 0;
     JP_EACH (event, set->events) {
-        JP_ADD(scheme->events)->job = JP_NO_NODES;
+        JP_ADD(scheme->events)->job.sum = JP_NO_NODES;
         *JP_ADD(report->events) =
             (struct jp_event_row){.group = jp_report_text(report, "%s", set->group),
                                   .counter = jp_report_text(report, "%s", event->counter),

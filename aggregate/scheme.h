@@ -7,7 +7,7 @@
 #include "groups/plan.h"
 
 struct jp_scheme_event {
-    struct jp_amount job;
+    struct jp_job_amount job;
     struct jp_job_line line;
     int missed; /* by how many nodes */
 };

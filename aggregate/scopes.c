@@ -286,6 +286,23 @@ void jp_amount_add(struct jp_amount *job, const struct jp_amount *node)
     job->coverage = fmin(job->coverage, node->coverage);
 }
 
+void jp_job_amount_add(struct jp_job_amount *job, const struct jp_amount *amount,
+                       const struct jp_node_row *node)
+{
+    jp_amount_add(&job->sum, amount);
+    if (!node->ended && node->runtime_s > 0) {
+        job->open_value += amount->value;
+        job->open_rate += amount->value / node->runtime_s;
+    }
+}
+
+struct jp_amount jp_job_amount_get(const struct jp_job_amount *job, double runtime_s)
+{
+    struct jp_amount amount = job->sum;
+    amount.value += job->open_rate * runtime_s - job->open_value;
+    return amount;
+}
+
 void jp_node_variables(const struct jp_node_row *node, double variables[JP_VARIABLES])
 {
     variables[JP_VAR_TIME] = node->runtime_s;

@@ -44,9 +44,20 @@ int jp_layout_find(const struct jp_layout *layout, enum jp_scope scope, int id);
 void jp_layout_spread(const struct jp_layout *layout, const struct jp_count_row *counts,
                       size_t count, bool absent, struct jp_amount *amounts, size_t stride);
 
-/* Adds a node's amount to the job's, which begins as JP_NO_NODES. */
+/* Adds an amount to a sum, which begins as JP_NO_NODES. */
 #define JP_NO_NODES ((struct jp_amount){.measured = true, .absent = true, .coverage = 1})
 void jp_amount_add(struct jp_amount *job, const struct jp_amount *node);
+
+/* The journals of a job that was killed end at different times. A node that was still at work is
+ * taken to have gone on as before, like an event set that is not having its turn. */
+struct jp_job_amount {
+    struct jp_amount sum;
+    double open_value, open_rate; /* of those nodes */
+};
+
+void jp_job_amount_add(struct jp_job_amount *job, const struct jp_amount *amount,
+                       const struct jp_node_row *node);
+struct jp_amount jp_job_amount_get(const struct jp_job_amount *job, double runtime_s);
 
 /* The variables of a formula on that node. */
 void jp_node_variables(const struct jp_node_row *node, double variables[JP_VARIABLES]);

@@ -39,7 +39,7 @@ static const struct jp_column note_columns[] = {
 static const struct jp_column node_columns[] = {
     TEXT(host), TEXT(cpu), TEXT(kernel), INT(ranks), INT(sockets), INT(numa_domains), INT(cores),
     INT(hwthreads), INT(allowed_cores), INT(used_cores), REAL(memory_bytes), REAL(base_hz),
-    REAL(start_time), REAL(runtime_s), REAL(agent_cpu_s), REAL(agent_rss_bytes), {0}};
+    REAL(start_time), REAL(runtime_s), REAL(agent_cpu_s), REAL(agent_rss_bytes), FLAG(ended), {0}};
 #undef ROW
 
 #define ROW struct jp_hwthread_row

@@ -243,7 +243,8 @@ class Job:
         return b"".join([
             chunk(NODE, self.text | {"run": self.run, "host": self.hosts[node], "plan": self.plan},
                   struct.pack("<6d4i", self.start_time, self.runtime, 2e9, 256 << 30,
-                              self.runtime / 1000, 8 << 20, len(self.ranks), self.per_node, 1, 0)),
+                              self.runtime / 1000, 8 << 20, len(self.ranks), self.per_node,
+                              RUNNING not in ranks["state"], 0)),
             chunk(HWTHREADS, None, hwthreads),
             chunk(RANKS, {"hwthreads": self.cpus, "programs": [self.text["program"]],
                           "functions": list(FAMILIES.items())}, ranks),

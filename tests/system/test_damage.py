@@ -9,6 +9,9 @@ import pytest
 from harness import JOBPROF, Report, run
 
 
+SWITCHES = journals.Job().totals["context_switches"] * journals.Job().runtime  # of each rank
+
+
 def two_nodes(folder):
     parts = journals.Job(nodes=2, ranks_per_node=2).write(folder / "job.h5")
     return parts, sorted(parts.iterdir())[1]
@@ -38,7 +41,7 @@ def test_a_torn_journal(damage, tmp_path):
         assert report.values("ipc", "rank")[0] == pytest.approx(2)
         # A job-wide sum that lacks a node whose ranks are there would be wrong.
         faults = report.metric("context_switches")
-        assert faults["job"] in (None, pytest.approx(10 * 160 * len(ranks)))
+        assert faults["job"] in (None, pytest.approx(SWITCHES * len(ranks)))
         assert (faults["job"] is None) == bool(faults["unavailable"])
 
 

@@ -69,6 +69,9 @@ def assert_node(report, cpus, model="skylakeX", dp_weight=2, host=None, nodes=1,
         assert_rates(report, name, "socket", expected, host=host)
         assert report.values(name, "hwthread") == {}
         assert report.metric(name)["job"] == near(report, nodes * sum(expected.values()))
+        # Single intervals are less exact than their sum, but none may lack a socket.
+        points = [p for p in report.metric(name)["timeline"]["points"][:-3] if p is not None]
+        assert points == pytest.approx([report.metric(name)["job"]] * len(points), rel=0.25)
 
 
 def test_site_configuration_in_a_job_that_is_shorter_than_the_interval(tmp_path):

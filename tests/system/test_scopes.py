@@ -3,7 +3,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import JOBPROF, Report, run
-from journals import Job, Source
+from journals import RUNNING, Job, Source
 from pytest import approx
 
 
@@ -198,3 +198,17 @@ def test_timelines_line_up_whatever_the_clocks_and_steps_are(skew_s, tmp_path):
     timeline = Report(parts).metric("cpu_power")["timeline"]
     assert timeline["step_s"] == approx(0.8)
     assert timeline["points"] == approx([0] * 25 + [4 * 150] * 25 + [0] * 50, rel=1e-3)
+
+
+def test_a_node_whose_last_journal_is_older_does_not_lower_the_jobs_rates(tmp_path):
+    recent, older = Job(nodes=2, runtime=4.0), Job(nodes=2, runtime=3.2)
+    for job in (recent, older):
+        job.ranks["state"] = RUNNING
+    parts = recent.write(tmp_path / "job.h5")
+    sorted(parts.iterdir())[1].write_bytes(older.journal(1))
+    report = Report(parts)
+    power = report.metric("cpu_power")
+    assert power["job"] == approx(4 * 150)
+    assert power["timeline"]["points"][:32] == approx([4 * 150] * 32, rel=1e-3)
+    assert not any(power["timeline"]["points"][32:])
+    assert report["job"]["efficiency"]["load_balance"] == approx(1)
