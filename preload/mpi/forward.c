@@ -33,8 +33,12 @@ static void unmap_symbol_tables(void)
     while (segment->p_type != PT_LOAD)
         segment++;
     int saved_errno = errno;
-    if (segment->p_flags == PF_R) /* code may hold a debugger's breakpoints */
+    if (segment->p_flags == PF_R) { /* code may hold a debugger's breakpoints */
+        /* Binding any other name reads the hash table at the start. As a mapping of its own, that
+         * does not bring the pages after it back in. */
+        madvise((void *)&__ehdr_start, 12 << 10, MADV_RANDOM);
         madvise((void *)&__ehdr_start, segment->p_filesz, MADV_DONTNEED);
+    }
     errno = saved_errno;
 }
 

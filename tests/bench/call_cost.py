@@ -21,6 +21,8 @@ from harness import LIBRARY, MPIS, run  # noqa: E402
 KINDS = {"send, receive, wait or collective": (
              "Send", "Recv", "Sendrecv", "Wait", "Allreduce", "Barrier"),
          "poll": ("Test", "Testany", "Iprobe")}
+# The tests choose Open MPI's transports to start faster; users do not.
+DEFAULT_SETTINGS = ("env", "-u", "OMPI_MCA_pml", "-u", "OMPI_MCA_btl")
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
@@ -49,7 +51,8 @@ def launch(mpi, ranks, *command, files=None):
         for name, text in (files or {}).items():
             Path(folder, name).write_text(text)
         start = time.perf_counter()
-        result = run(f"mpirun.{mpi}", "-n", ranks, *command, cwd=folder, status=None, timeout=600)
+        result = run(*DEFAULT_SETTINGS, f"mpirun.{mpi}", "-n", ranks, *command, cwd=folder,
+                     status=None, timeout=600)
         wall_s = time.perf_counter() - start
         if result.returncode == 0 and "not profiled" not in result.stderr:
             return result.stdout, wall_s
@@ -117,7 +120,7 @@ def main():
     parser.add_argument("--mpi", action="append", help="a suffix of mpicc. and mpirun.")
     parser.add_argument("--profiler", nargs=2, action="append", default=[], metavar=("MPI", "PATH"),
                         help="another library to preload, and the MPI that it was built for")
-    parser.add_argument("--runs", type=int, default=7, help="of the batches, for each profiler")
+    parser.add_argument("--runs", type=int, default=11, help="of the batches, for each profiler")
     parser.add_argument("--hpcc-runs", type=int, default=9)
     parser.add_argument("--detailed", action="store_true", help="a row for each function")
     options = parser.parse_args()
