@@ -102,6 +102,7 @@ static void begin(struct progress *progress, struct jp_report *report, struct jp
     jp_metric_list_init(&builder->metrics, report);
     builder->notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     builder->functions = g_hash_table_new(g_str_hash, g_str_equal);
+    builder->hosts = g_hash_table_new(g_str_hash, g_str_equal);
     builder->silenced = g_hash_table_new(g_str_hash, g_str_equal);
     builder->devices = g_hash_table_new(g_str_hash, g_str_equal);
 }
@@ -142,6 +143,7 @@ static int finish(struct progress *progress)
     g_hash_table_unref(builder->functions);
     g_hash_table_unref(builder->devices);
     g_hash_table_unref(builder->silenced);
+    g_hash_table_unref(builder->hosts);
     g_free(builder->schemes.row);
     g_free(builder->function_states.row);
     g_free(builder->reported);

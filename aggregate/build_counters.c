@@ -9,6 +9,7 @@ struct event {
     JP_ROWS(struct jp_count_row) counts;
     JP_ROWS(const struct jp_timeline_record *) timelines;
     bool absent;
+    bool twice; /* another agent on the host may have counted the same socket */
 };
 
 struct node_counters {
@@ -23,6 +24,11 @@ struct node_counters {
 struct rates {
     float points[JP_POINTS];
 };
+
+static int node_rows(const struct jp_builder *builder)
+{
+    return (int)builder->report->nodes.count;
+}
 
 static struct jp_scheme *find_scheme(struct jp_builder *builder)
 {
@@ -71,6 +77,9 @@ static void sort_source(struct node_counters *node, const struct jp_source_part 
         if (number < 0 || series->scope > JP_SCOPE_SOCKET || !isfinite(series->amount) ||
             jp_layout_find(node->builder->layout, series->scope, series->id) < 0)
             continue;
+        node->events[number].twice |= series->scope == JP_SCOPE_SOCKET && node->builder->repeated;
+        if (node->events[number].twice)
+            continue;
         *JP_ADD(node->events[number].counts) =
             (struct jp_count_row){.event = (int32_t)(node->scheme->first_row + (size_t)number),
                                   .node = node->builder->node,
@@ -90,6 +99,8 @@ static void sort_source(struct node_counters *node, const struct jp_source_part 
 /* What each source of counters has to say about an event that the node lacks. */
 static const char *explain_event(const struct node_counters *node, size_t number)
 {
+    if (node->events[number].twice)
+        return "several agents on one host count the same sockets";
     g_autoptr(GString) text = g_string_new(NULL);
     JP_EACH (source, node->builder->journal->sources) {
         static const char *const counting[] = {"likwid", "perf", "counters", NULL};
@@ -266,7 +277,7 @@ static void add_to_job(struct jp_builder *builder, const struct jp_scheme *schem
                               jp_scheme_explain(scheme, metric, builder->report));
     else if (isnan(result->value) && !job->invalid_to_zero)
         jp_metric_list_refuse(&builder->metrics, row, "its formula divides by a count of 0");
-    else if (scheme->nodes < builder->job.nodes &&
+    else if (scheme->nodes < node_rows(builder) &&
              (job->combine != JP_COMBINE_SUM ||
               !(fabs(doubled - 2 * result->value) <= 1e-9 * fabs(doubled))))
         jp_metric_list_refuse(
@@ -291,9 +302,9 @@ static void finish_scheme(struct jp_builder *builder, struct jp_scheme *scheme)
     for (size_t i = 0; i < events; i++) {
         const struct jp_scheme_event *event = &scheme->events.row[i];
         struct jp_event_row *row = &report->events.row[scheme->first_row + i];
-        if (event->missed && event->missed < builder->job.nodes)
+        if (event->missed && event->missed < node_rows(builder))
             row->unavailable = jp_report_text(report, "on %d of %d nodes, %s", event->missed,
-                                              builder->job.nodes, row->unavailable);
+                                              node_rows(builder), row->unavailable);
         jp_job_line_get(&event->line, builder->job.step_s, JP_COMBINE_SUM, false, rates[i].points);
         totals[i] = jp_job_amount_get(&event->job, builder->job.runtime_s);
         totals[i].value *= 2;
@@ -309,7 +320,7 @@ static void finish_scheme(struct jp_builder *builder, struct jp_scheme *scheme)
     for (size_t i = 0; i < metrics; i++)
         if (scheme->metrics.row[i].row >= 0)
             add_to_job(builder, scheme, i, doubled[i]);
-    if (scheme->nodes == builder->job.nodes)
+    if (scheme->nodes == node_rows(builder))
         add_timelines(builder, scheme, totals, rates, variables, JP_SCOPE_JOB,
                       (struct jp_timeline_row){.node = -1, .step_s = builder->job.step_s});
 }
@@ -320,10 +331,10 @@ void jp_finish_counters(struct jp_builder *builder)
         finish_scheme(builder, *scheme);
     for (int i = 0; i < (int)builder->report->metrics.count; i++) {
         int nodes = jp_metric_state(&builder->metrics, i)->nodes;
-        if (builder->report->metrics.row[i].kind == JP_KIND_FORMULA && nodes < builder->job.nodes)
+        if (builder->report->metrics.row[i].kind == JP_KIND_FORMULA && nodes < node_rows(builder))
             jp_metric_list_refuse(&builder->metrics, i,
                                   jp_report_text(builder->report,
                                                  "only %d of %d nodes were set to measure it",
-                                                 nodes, builder->job.nodes));
+                                                 nodes, node_rows(builder)));
     }
 }

@@ -161,7 +161,7 @@ void jp_finish_job(struct jp_builder *builder)
 {
     struct jp_report *report = builder->report;
     struct jp_job_row *job = &builder->job;
-    job->nodes = (int32_t)report->nodes.count;
+    job->nodes = (int32_t)g_hash_table_size(builder->hosts);
     JP_EACH (node, report->nodes) {
         job->runtime_s = fmax(job->runtime_s, node->runtime_s);
         job->agent_cpu_s = fmax(job->agent_cpu_s, node->agent_cpu_s);

@@ -92,6 +92,13 @@ static struct jp_node_row *add_node(struct jp_builder *builder,
         .agent_cpu_s = journal->node->agent_cpu_s,
         .agent_rss_bytes = journal->node->agent_rss_bytes,
     };
+    builder->repeated = !g_hash_table_add(builder->hosts, (char *)node->host);
+    if (builder->repeated)
+        jp_builder_note(
+            builder, "job",
+            "ranks on one host could not see each other, as in containers of their own, "
+            "so the host is listed more than once; its node metrics stand under the first",
+            false);
     return node;
 }
 

@@ -32,10 +32,16 @@ static int unit_id(struct jp_builder *builder, const struct jp_source_part *sour
     return (int)report->devices.count - 1;
 }
 
+/* The other sources see the whole node. */
+static bool is_of_ranks(const char *source)
+{
+    return g_str_equal(source, "process");
+}
+
 static bool is_shared(const struct jp_builder *builder, const struct jp_source_part *source,
                       enum jp_scope scope, int id)
 {
-    if (g_str_equal(source->name, "process"))
+    if (is_of_ranks(source->name))
         return false;
     size_t count;
     int unit = jp_layout_find(builder->layout, scope == JP_SCOPE_DEVICE ? JP_SCOPE_NODE : scope,
@@ -148,6 +154,8 @@ void jp_build_readings(struct jp_builder *builder)
 {
     struct jp_report *report = builder->report;
     JP_EACH (source, builder->journal->sources) {
+        if (builder->repeated && !is_of_ranks(source->name))
+            continue;
         add_source(builder, source);
         if (source->silenced)
             g_hash_table_insert(
@@ -166,13 +174,15 @@ void jp_finish_readings(struct jp_builder *builder)
         const struct jp_metric_state *state = jp_metric_state(&builder->metrics, i);
         if (metric->kind == JP_KIND_FORMULA)
             continue;
+        int nodes =
+            is_of_ranks(metric->group) ? (int)builder->report->nodes.count : builder->job.nodes;
         const char *silence = g_hash_table_lookup(builder->silenced, metric->group);
-        if (state->nodes < builder->job.nodes && (silence || builder->torn))
+        if (state->nodes < nodes && (silence || builder->torn))
             jp_metric_list_refuse(&builder->metrics, i,
                                   silence ? silence : "a node's journal is damaged");
         if (metric->combine == JP_COMBINE_MEAN)
             metric->job /= state->nodes;
-        metric->coverage /= builder->job.nodes;
+        metric->coverage /= nodes;
         struct jp_timeline_row timeline = {.metric = i, .node = -1, .step_s = builder->job.step_s};
         if (!*metric->unavailable && jp_job_line_get(&state->line, timeline.step_s, metric->combine,
                                                      metric->kind == JP_KIND_PEAK, timeline.points))

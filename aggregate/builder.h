@@ -20,7 +20,8 @@ struct jp_builder {
     struct jp_job_row job;
     struct jp_metric_list metrics;
     GHashTable *notes, *functions, *devices; /* by text; 1 more than the row */
-    GHashTable *silenced;                    /* by source: why one went silent on some node */
+    GHashTable *hosts;
+    GHashTable *silenced; /* by source: why one went silent on some node */
     JP_ROWS(struct jp_function_state) function_states;
     JP_ROWS(struct jp_scheme *) schemes; /* one for each distinct plan */
     uint8_t *reported;                   /* by rank */
@@ -30,6 +31,7 @@ struct jp_builder {
     /* The node in hand. */
     const struct jp_journal *journal;
     int node;
+    bool repeated; /* another agent has spoken for the same host */
     struct jp_layout *layout;
 };
 

@@ -33,6 +33,8 @@ void jp_hdf5_start(void)
     /* Parallel file systems often refuse locks, and a report has one writer and then only readers.
      */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+    unsetenv("HDF5_VOL_CONNECTOR"); /* these are meant for the application's own files */
+    unsetenv("HDF5_DRIVER");
     H5dont_atexit(); /* it would crash over a file that could not be closed */
     H5Eset_auto2(H5E_DEFAULT, on_error, NULL);
     H5PLset_loading_state(0);

@@ -39,6 +39,12 @@ static int write_draft(const char *parts, const char *run, const char *draft, bo
     if (result == 0)
         result = jp_file_close(report, err);
     jp_report_close(report);
+    /* The parts are about to go, and some file systems tell of a failed write only now. */
+    int fd = result == 0 ? open(draft, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd >= 0 && fdatasync(fd) != 0 && errno != EINVAL)
+        result = jp_fail(err, "%s", strerror(errno));
+    if (fd >= 0)
+        close(fd);
     return result;
 }
 
@@ -51,14 +57,30 @@ static char *name_for(const char *output, const char *run, int attempt)
     return g_strdup_printf("%.*s-%s%s%s", stem, output, run, count, output + stem);
 }
 
+/* Fails with EEXIST if there is a file already. NFS cannot do the first of the three ways, and
+ * BeeGFS not the second either. */
+static bool move_to_new_name(const char *draft, const char *path)
+{
+    if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+        (errno != EEXIST && link(draft, path) == 0))
+        return true;
+    int reserved = errno == EEXIST ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (reserved < 0)
+        return false;
+    close(reserved);
+    if (rename(draft, path) == 0)
+        return true;
+    int error = errno;
+    unlink(path);
+    errno = error;
+    return false;
+}
+
 static char *publish(const char *draft, const char *output, const char *run, struct jp_error *err)
 {
     for (int attempt = 0;; attempt++) {
         g_autofree char *path = name_for(output, run, attempt);
-        /* Neither replaces a file. NFS has only the second, and some file systems only the first.
-         */
-        if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
-            (errno != EEXIST && link(draft, path) == 0))
+        if (move_to_new_name(draft, path))
             return g_steal_pointer(&path);
         if (errno != EEXIST) {
             jp_fail(err, "%s", strerror(errno));

@@ -92,7 +92,7 @@ double jp_journal_period(double age)
 
 bool jp_journal_is_stale(double silent_s, double age)
 {
-    return silent_s > 2 * jp_journal_period(age) + 4;
+    return silent_s > fmin(2 * jp_journal_period(age) + 4, 4 * JP_JOURNAL_TOUCH_S);
 }
 
 char *jp_parts_of(const char *path)

@@ -54,6 +54,9 @@ char *jp_parts_latest_run(const char *folder);
 /* The longest that an agent leaves its journal unchanged when the job is `age` seconds old. */
 double jp_journal_period(double age);
 
+/* Between two such changes it touches the journal this often. */
+#define JP_JOURNAL_TOUCH_S 40.0
+
 /* Whether a journal that has not changed for `silent_s` must have lost its agent. */
 bool jp_journal_is_stale(double silent_s, double age);
 

@@ -121,9 +121,12 @@ void jp_usage_read_own(struct jp_usage *usage)
 double jp_usage_peak_rss(pid_t pid)
 {
     /* Not ru_maxrss, which starts at the size of the launcher that forked the rank. */
-    char text[4096];
-    jp_proc_read(pid, "status", text, sizeof text);
-    return 1024 * labelled(text, "\nVmHWM");
+    enum { SIZE = 100000 }; /* the list of the user's groups comes first */
+    char *text = malloc(SIZE);
+    double bytes =
+        text && jp_proc_read(pid, "status", text, SIZE) ? 1024 * labelled(text, "\nVmHWM") : NAN;
+    free(text);
+    return bytes;
 }
 
 double jp_usage_cpu(pid_t pid)

@@ -47,12 +47,14 @@ static void *run_thread(void *task)
 }
 
 static timer_t last_resort;
+static pid_t agent;
 
 /* The agent has died. The lane notices and cleans up, unless its library blocks. */
 static void on_orphaned(int number)
 {
     (void)number;
-    timer_settime(last_resort, 0, &(struct itimerspec){.it_value.tv_sec = 3}, NULL);
+    if (getppid() != agent)
+        timer_settime(last_resort, 0, &(struct itimerspec){.it_value.tv_sec = 3}, NULL);
 }
 
 static void run_process(struct jp_lane_task *task)
@@ -87,6 +89,7 @@ static int launch(struct lane *lane)
     if ((rlim_t)ends[1] + FILES_PER_LANE * lane->task.index + FILES_KEPT_FREE > files.rlim_cur) {
         error = EMFILE;
     } else if (lane->task.source->isolated) {
+        agent = getpid();
         lane->pid = fork();
         if (lane->pid == 0)
             run_process(&lane->task);

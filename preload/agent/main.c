@@ -17,10 +17,10 @@
 static void set_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    static const int ignored[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGUSR1, SIGUSR2, SIGXFSZ};
-    for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
-        signal(ignored[i], SIG_IGN);
+        signal(number, SIG_IGN);
+    static const int heeded[] = {SIGCHLD, SIGTERM, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    for (size_t i = 0; i < G_N_ELEMENTS(heeded); i++)
+        signal(heeded[i], SIG_DFL);
     sigset_t term;
     sigemptyset(&term);
     sigaddset(&term, SIGTERM);

@@ -1,6 +1,7 @@
 #include "preload/agent/node.h"
 
 #include "common/clock.h"
+#include "common/parts.h"
 #include "common/text.h"
 #include "preload/agent/placement.h"
 #include "preload/agent/process.h"
@@ -176,18 +177,14 @@ double jp_node_runtime(const struct jp_node *node)
     return ended - node->started;
 }
 
-/* Bindings and peaks change rarely, so they are looked at each time the job is a quarter older.
- * Returns whether the placement has changed. */
+/* Bindings change rarely, so they are looked at each time the job is a quarter older. Returns
+ * whether one has changed. */
 static bool survey_ranks(struct jp_node *node)
 {
     bool moved = false;
-    for (size_t i = 0; i < node->ranks->len; i++) {
-        struct jp_rank *rank = jp_node_rank(node, i);
-        if (rank->state != JP_RANK_RUNNING)
-            continue;
-        jp_rank_read_peak(rank);
-        moved |= jp_placement_update(rank);
-    }
+    for (size_t i = 0; i < node->ranks->len; i++)
+        if (jp_node_rank(node, i)->state == JP_RANK_RUNNING)
+            moved |= jp_placement_update(jp_node_rank(node, i));
     return moved;
 }
 
@@ -211,7 +208,8 @@ static void take_round(struct jp_node *node, bool last)
     if (last || age >= node->usage_due) {
         double before = jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
         put_usage(node, last);
-        if (age > free_age_s && node->settings.interval_s == 0)
+        node->usage_age = age;
+        if (age > free_age_s)
             node->usage_due = age + (jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before) / budget;
     }
     for (size_t i = 0; i < node->ranks->len; i++)
@@ -257,6 +255,14 @@ double jp_node_measure(struct jp_node *node, double now)
     }
     double due = fmin(node->survey_due, fmin(node->watch_due, node->round_due));
     return ended == node->placed_as_ended ? due : fmin(due, node->ends_due);
+}
+
+void jp_node_refresh(struct jp_node *node, double now)
+{
+    jp_node_look(node, now);
+    double age = jp_node_runtime(node);
+    if (age >= node->usage_due && age > node->usage_age + jp_journal_period(age) / 2)
+        take_round(node, false);
 }
 
 void jp_node_stop(struct jp_node *node)

@@ -21,7 +21,7 @@ struct jp_node {
     bool closed;
 
     struct jp_sample *process;
-    double usage_due; /* an age; the others are times */
+    double usage_age, usage_due; /* ages; the others are times */
     double survey_due, round_due, watch_due;
     size_t placed_as_ended; /* how many ranks the sources know to have ended */
     double ends_due;        /* when they may next be told of more */
@@ -45,6 +45,9 @@ void jp_node_look(struct jp_node *node, double now);
 
 /* Does what is due, and returns when there will be more to do. */
 double jp_node_measure(struct jp_node *node, double now);
+
+/* Brings the ranks' own figures up to date for a journal, as far as that is cheap. */
+void jp_node_refresh(struct jp_node *node, double now);
 
 /* Takes the last readings. The journal is final once the lanes have finished too. */
 void jp_node_stop(struct jp_node *node);

@@ -128,19 +128,14 @@ void jp_rank_read_usage(struct jp_rank *rank)
         bury(rank, 0);
         return;
     }
-    if (rank->state == JP_RANK_RUNNING)
+    if (rank->state == JP_RANK_RUNNING) {
+        /* That file is dear, and without a page fault there is no new peak. */
+        if (usage.item[JP_USAGE_FAULTS] != rank->usage.item[JP_USAGE_FAULTS])
+            rank->peak_rss_bytes = fmax(rank->peak_rss_bytes, jp_usage_peak_rss(rank->pid));
         take_usage(rank, &usage);
+    }
     if (usage.dead)
         bury(rank, usage.wait_status);
-}
-
-void jp_rank_read_peak(struct jp_rank *rank)
-{
-    /* The file is dear, and without a page fault there is no new peak. */
-    if (rank->usage.item[JP_USAGE_FAULTS] == rank->faults_at_peak)
-        return;
-    rank->faults_at_peak = rank->usage.item[JP_USAGE_FAULTS];
-    rank->peak_rss_bytes = fmax(rank->peak_rss_bytes, jp_usage_peak_rss(rank->pid));
 }
 
 void jp_rank_hear_death(struct jp_rank *rank)
@@ -176,9 +171,10 @@ static double cpu_seconds(const struct jp_usage *usage)
 void jp_rank_record(struct jp_rank *rank, struct jp_rank_record *record,
                     struct jp_call_records *records)
 {
-    double cpu_s = cpu_seconds(&rank->usage);
     if (rank->state == JP_RANK_RUNNING)
-        cpu_s = fmax(cpu_s, jp_usage_cpu(rank->pid));
+        rank->cpu_s = fmax(rank->cpu_s, jp_usage_cpu(rank->pid));
+    bool told = rank->link->state != JP_RANK_RUNNING;
+    double cpu_s = told ? cpu_seconds(&rank->usage) : fmax(cpu_seconds(&rank->usage), rank->cpu_s);
     *record = (struct jp_rank_record){
         .rank = rank->rank,
         .pid = rank->pid,

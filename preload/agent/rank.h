@@ -17,7 +17,8 @@ struct jp_rank {
     bool gone;             /* the process has ended */
     double started, ended; /* jp_now(); until it has ended, `ended` is when it was last seen */
     struct jp_usage usage; /* the latest */
-    double peak_rss_bytes, faults_at_peak;
+    double peak_rss_bytes;
+    double cpu_s; /* the latest reading of its CPU clock, which is finer and cheaper than `usage` */
 
     /* Kept by process.h: the most that has been read, since a later reading may be lower. */
     double highest[JP_USAGE_ITEMS];
@@ -38,11 +39,8 @@ bool jp_rank_look(struct jp_rank *rank, double now);
 /* Call when `pidfd` is readable: learns how the rank died, if the kernel still tells. */
 void jp_rank_hear_death(struct jp_rank *rank);
 
-/* Brings `usage` up to date. */
+/* Brings `usage` and the peak up to date. */
 void jp_rank_read_usage(struct jp_rank *rank);
-
-/* Brings `peak_rss_bytes` up to the time of `usage`, at least. */
-void jp_rank_read_peak(struct jp_rank *rank);
 
 /* Whether there is nothing more to measure. An exit handler may yet call MPI_Finalize. */
 bool jp_rank_has_ended(const struct jp_rank *rank);

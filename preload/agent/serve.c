@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "preload/agent/conclude.h"
+#include "preload/agent/saver.h"
 #include "preload/agent/snapshot.h"
 
 #include <fcntl.h>
@@ -16,14 +17,18 @@
  * rank that started it. */
 static const double straggler_s = 30, first_call_s = 10;
 
+/* How long the end of a job waits for a file system that has stalled. */
+static const double stall_s = 15;
+
 struct server {
     struct jp_node *node;
     struct jp_shelf shelf;
-    GByteArray *journal;
+    struct jp_saver *saver;
+    GByteArray *journal; /* the latest */
     int signals, deaths; /* a signalfd, and an epoll of the ranks' pidfds */
     bool rung;           /* a rank has asked for a look */
     bool meets;
-    double look_due, journal_due;
+    double look_due, journal_due, touch_due;
 };
 
 static void show_life(void *data)
@@ -32,6 +37,15 @@ static void show_life(void *data)
     double now = jp_now();
     for (size_t i = 0; i < node->ranks->len; i++)
         jp_node_rank(node, i)->link->heartbeat = now;
+}
+
+/* Whether the shelf is free for use, after waiting `seconds` at most. */
+static bool await_shelf(struct server *server, double seconds)
+{
+    for (double until = jp_now() + seconds; jp_now() < until; show_life(server))
+        if (jp_saver_await(server->saver, fmin(until - jp_now(), 0.2)))
+            return true;
+    return jp_saver_await(server->saver, 0);
 }
 
 static void answer_all(const struct jp_node *node, uint32_t bits)
@@ -78,7 +92,10 @@ static void take_call(struct server *server, int connection)
         if (jp_socket_send(connection, &(uint32_t){journal->len}, sizeof(uint32_t)))
             jp_socket_send(connection, journal->data, journal->len);
     } else if (request == JP_REQUEST_STORE && server->node->closed) {
-        char stored = jp_shelf_store(&server->shelf, connection, show_life, server) ? 1 : 0;
+        char stored = await_shelf(server, JP_PATIENCE_S - 2) &&
+                              jp_shelf_store(&server->shelf, connection, show_life, server)
+                          ? 1
+                          : 0;
         jp_socket_send(connection, &stored, 1);
     }
     if (memory >= 0)
@@ -170,13 +187,23 @@ static void save_journal(struct server *server)
 {
     struct jp_node *node = server->node;
     double now = jp_now();
-    jp_node_look(node, now);
+    if (!node->closed)
+        jp_node_refresh(node, now);
+    guint last_size = server->journal->len;
+    g_byte_array_unref(server->journal);
+    server->journal = g_byte_array_sized_new(last_size);
     jp_snapshot_take(node, server->journal);
-    jp_shelf_save(&server->shelf, server->journal, node->closed);
+    jp_saver_hand_over(server->saver, server->journal, node->closed);
     server->journal_due = now + jp_journal_period(now - node->started);
-    for (size_t i = 0; i < node->ranks->len; i++)
-        if (jp_node_rank(node, i)->state > JP_RANK_FINALIZED)
-            jp_link_answer(jp_node_rank(node, i)->link, JP_ANSWER_SAVED);
+    server->touch_due = now + JP_JOURNAL_TOUCH_S;
+    for (size_t i = 0; i < node->ranks->len; i++) {
+        const struct jp_rank *rank = jp_node_rank(node, i);
+        if (rank->state > JP_RANK_FINALIZED && !rank->gone &&
+            !(rank->link->answers & JP_ANSWER_SAVED)) {
+            await_shelf(server, 1);
+            jp_link_answer(rank->link, JP_ANSWER_SAVED);
+        }
+    }
 }
 
 static void start(struct server *server)
@@ -187,12 +214,11 @@ static void start(struct server *server)
     g_autofree char *output = g_strndup(first->link->output, sizeof first->link->output);
     if (!node->settings.output && g_strcmp0(output, getenv("JOBPROF_OUTPUT")) == 0)
         output[0] = '\0'; /* it was found to be bad */
-    jp_shelf_init(&server->shelf, node->run, jp_output_path(output, first->program, node->run),
-                  first->rank);
-    save_journal(server);
     bool uneven = (int)node->ranks->len < node->local_size;
-    if (uneven)
-        jp_shelf_mark(&server->shelf, JP_PART_UNEVEN);
+    jp_shelf_init(&server->shelf, node->run, jp_output_path(output, first->program, node->run),
+                  first->rank, uneven);
+    server->saver = jp_saver_start(&server->shelf);
+    save_journal(server);
     server->meets = !uneven && (int)node->ranks->len < node->world_size;
     jp_link_answer(first->link, JP_ANSWER_LEADER);
 }
@@ -204,7 +230,8 @@ static void decide_on_meeting(struct server *server)
         return;
     if (server->meets)
         jp_sleep(server->node->started + 0.05 - jp_now());
-    server->meets = server->meets && !jp_shelf_has(&server->shelf, JP_PART_UNEVEN);
+    server->meets =
+        server->meets && !(await_shelf(server, 1) && jp_shelf_has(&server->shelf, JP_PART_UNEVEN));
     answer_all(server->node, JP_ANSWER_STARTED | (server->meets ? JP_ANSWER_MEET : 0));
 }
 
@@ -236,6 +263,10 @@ static void follow_ranks(struct server *server)
         if (failed != known_failed || jp_now() >= server->journal_due)
             save_journal(server);
         known_failed = failed;
+        if (jp_now() >= server->touch_due) {
+            jp_saver_touch(server->saver);
+            server->touch_due = jp_now() + JP_JOURNAL_TOUCH_S;
+        }
         attend(server, fmin(jp_node_measure(node, jp_now()), server->journal_due));
     }
 }
@@ -262,7 +293,7 @@ static bool await_gather(struct server *server)
         attend(server, check_due);
         if (jp_now() < check_due)
             continue;
-        if (jp_shelf_others_run(&server->shelf, jp_now() - node->started))
+        if (await_shelf(server, 0) && jp_shelf_others_run(&server->shelf, jp_now() - node->started))
             vouch_for_others(node);
         jp_rank_read_usage(leader);
         check_due = jp_now() + 1;
@@ -275,10 +306,11 @@ void jp_serve(struct jp_node *node)
     sigset_t term;
     sigemptyset(&term);
     sigaddset(&term, SIGTERM);
-    struct server server = {.node = node,
-                            .journal = g_byte_array_new(),
-                            .signals = signalfd(-1, &term, SFD_CLOEXEC),
-                            .deaths = epoll_create1(EPOLL_CLOEXEC)};
+    static struct server server; /* the saver may outlast this call */
+    server = (struct server){.node = node,
+                             .journal = g_byte_array_new(),
+                             .signals = signalfd(-1, &term, SFD_CLOEXEC),
+                             .deaths = epoll_create1(EPOLL_CLOEXEC)};
     fcntl(JP_LISTENER_FD, F_SETFL, O_NONBLOCK);
     if (!await_start(&server))
         return;
@@ -289,7 +321,12 @@ void jp_serve(struct jp_node *node)
 
     struct jp_rank *leader = jp_node_rank(node, 0);
     g_autoptr(GString) message = g_string_new(leader->rank == 0 ? node->complaints->str : "");
-    jp_conclude(node, &server.shelf, delivered, message, show_life, &server);
+    server.shelf.delivered = delivered && leader->rank != 0;
+    if (await_shelf(&server, stall_s))
+        jp_conclude(node, &server.shelf, delivered, message, show_life, &server);
+    else if (!delivered || leader->rank == 0)
+        g_string_append(message,
+                        "jobprof: no report, as the output folder's file system does not answer\n");
     g_strlcpy(leader->link->message, message->str, sizeof leader->link->message);
     answer_all(node, JP_ANSWER_DONE);
 }

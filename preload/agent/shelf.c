@@ -8,18 +8,50 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void jp_shelf_init(struct jp_shelf *shelf, const char *run, char *report, int first_rank)
+void jp_shelf_init(struct jp_shelf *shelf, const char *run, char *report, int first_rank,
+                   bool uneven)
 {
     g_autofree char *host = g_strdup(g_get_host_name());
     g_strcanon(host, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.", '_');
     *shelf = (struct jp_shelf){.run = run,
                                .report = report,
+                               .first_rank = first_rank,
+                               .uneven = uneven,
                                .stem = g_strdup_printf("%s+%08d+%s", run, first_rank, host),
                                .fd = -1};
 }
 
+/* A default name has the program in it, and in an MPMD job rank 0 may run another. So a node gives
+ * rank 0's a moment to make its folder, and then joins any that the run has. */
+static void follow_rank_0(struct jp_shelf *shelf)
+{
+    g_autofree char *ending = g_strdup_printf("-%s.h5", shelf->run);
+    if (shelf->first_rank == 0 || !g_str_has_suffix(shelf->report, ending))
+        return;
+    g_autofree char *own = g_strconcat(shelf->report, JP_PARTS, NULL);
+    for (double until = jp_now() + 0.2; jp_now() < until; jp_sleep(0.02))
+        if (access(own, F_OK) == 0)
+            return;
+    g_autofree char *folder = g_path_get_dirname(shelf->report);
+    g_autofree char *pattern = g_strconcat("jobprof-*", ending, JP_PARTS, NULL);
+    g_autoptr(GPtrArray) names = jp_parts_list(folder, NULL);
+    for (guint i = 0; i < names->len; i++) {
+        char *name = names->pdata[i];
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat info;
+        if (g_pattern_match_simple(pattern, name) && lstat(path, &info) == 0 &&
+            info.st_uid == geteuid()) {
+            g_free(shelf->report);
+            shelf->report = g_strndup(path, strlen(path) - strlen(JP_PARTS));
+            return;
+        }
+    }
+}
+
 static int open_folder(struct jp_shelf *shelf, struct jp_error *err)
 {
+    if (!shelf->folder && shelf->refuge == 0)
+        follow_rank_0(shelf);
     g_autofree char *report = jp_report_place(shelf->report, shelf->refuge, err);
     if (!report)
         return -1;
@@ -32,6 +64,8 @@ static int open_folder(struct jp_shelf *shelf, struct jp_error *err)
     g_free(shelf->folder);
     shelf->folder = g_steal_pointer(&folder);
     shelf->fd = fd;
+    if (shelf->uneven)
+        jp_shelf_mark(shelf, JP_PART_UNEVEN);
     return 0;
 }
 
@@ -87,6 +121,12 @@ static int write_journal(struct jp_shelf *shelf, const GByteArray *journal, bool
     return 0;
 }
 
+void jp_shelf_touch(struct jp_shelf *shelf)
+{
+    g_autofree char *name = g_strconcat(shelf->stem, JP_PART_RUNNING, NULL);
+    utimensat(shelf->fd, name, NULL, 0);
+}
+
 void jp_shelf_clear(struct jp_shelf *shelf)
 {
     if (!shelf->folder)
@@ -102,7 +142,7 @@ bool jp_shelf_save(struct jp_shelf *shelf, const GByteArray *journal, bool final
     if (shelf->folder && write_journal(shelf, journal, final, &err) == 0)
         return true;
     /* The same place gets more tries: another run may just have removed the empty folder. */
-    for (int tries = 1; shelf->refuge < JP_PLACES; tries++) {
+    for (int tries = 1; shelf->refuge < JP_PLACES && !shelf->delivered; tries++) {
         struct jp_shelf before = *shelf;
         g_autofree char *old_folder = g_strdup(shelf->folder);
         before.folder = old_folder;
@@ -183,10 +223,15 @@ static bool is_running(const struct jp_shelf *shelf, const char *name, double ag
 {
     /* Files are dated by their server's clock, which we know from our own last one. */
     double now = shelf->file_time + (jp_now() - shelf->saved_at);
+    if (!g_str_has_suffix(name, JP_PART_RUNNING) || g_str_has_prefix(name, shelf->stem))
+        return false;
+    /* Only opening it makes NFS ask the server. */
     struct stat info;
-    return g_str_has_suffix(name, JP_PART_RUNNING) && !g_str_has_prefix(name, shelf->stem) &&
-           fstatat(shelf->fd, name, &info, 0) == 0 &&
-           !jp_journal_is_stale(now - (double)info.st_mtime, age);
+    int fd = openat(shelf->fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool dated = fd >= 0 && fstat(fd, &info) == 0;
+    if (fd >= 0)
+        close(fd);
+    return dated && !jp_journal_is_stale(now - (double)info.st_mtime, age);
 }
 
 bool jp_shelf_others_run(struct jp_shelf *shelf, double age)

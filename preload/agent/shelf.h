@@ -11,6 +11,9 @@ struct jp_shelf {
     const char *run;
     char *report; /* where it should go */
     char *stem;   /* of this node's journal */
+    int first_rank;
+    bool uneven;  /* some of the node's ranks are not profiled, which others should know */
+    _Atomic bool delivered; /* rank 0 has the journal, so a failed save need not be tried again */
     char *folder; /* NULL until something has been saved */
     int fd;
     int refuge;                 /* how many places have failed */
@@ -19,10 +22,15 @@ struct jp_shelf {
     double saved_at, file_time; /* our last write, by jp_now() and by the file system's clock */
 };
 
-void jp_shelf_init(struct jp_shelf *shelf, const char *run, char *report, int first_rank);
+/* Takes `report` over. */
+void jp_shelf_init(struct jp_shelf *shelf, const char *run, char *report, int first_rank,
+                   bool uneven);
 
 /* Replaces the node's journal, atomically. False if no place would take it. */
 bool jp_shelf_save(struct jp_shelf *shelf, const GByteArray *journal, bool final);
+
+/* Renews the date of the running journal. */
+void jp_shelf_touch(struct jp_shelf *shelf);
 
 /* Copies the stream on `connection` into the file of gathered journals, and syncs it. `tick` is
  * called now and then meanwhile. */

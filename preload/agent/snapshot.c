@@ -135,7 +135,6 @@ static void append_ranks(struct jp_node *node, GByteArray *journal)
 
 void jp_snapshot_take(struct jp_node *node, GByteArray *journal)
 {
-    g_byte_array_set_size(journal, 0);
     append_node(node, journal);
     jp_chunk_append(journal, JP_CHUNK_HWTHREADS, NULL, node->topology.hwthreads.row,
                     node->topology.hwthreads.count * sizeof *node->topology.hwthreads.row);

@@ -4,7 +4,7 @@
 
 #include "preload/agent/node.h"
 
-/* Replaces the content of `journal`. The node must have started. */
+/* Appends it to `journal`. The node must have started. */
 void jp_snapshot_take(struct jp_node *node, GByteArray *journal);
 
 #endif

@@ -75,19 +75,22 @@ static int start_if_first(const char *run, struct jp_error *err)
 static int reach_agent(const char *run, struct jp_error *err)
 {
     double begun = jp_now(), named = begun;
+    name_socket(run, 0);
     for (uint64_t attempt = 0;;) {
-        name_socket(run, jp_now() < begun + 3 ? attempt : (uint64_t)(jp_now() * 1e9));
         int started = start_if_first(run, err);
         int fd = started < 0 ? -1 : connect_to_agent();
         if (fd >= 0 || started < 0)
             return fd;
-        if (started)
+        /* The agent's queue is full while it starts, or the first rank has yet to listen. */
+        bool soon = errno == EAGAIN ? jp_now() < begun + JP_PATIENCE_S
+                                    : errno == ECONNREFUSED && jp_now() < named + 1;
+        if (started && errno != EAGAIN)
             return jp_fail(err, "the agent ended as it started");
-        if (errno == ECONNREFUSED && jp_now() < named + 1) {
-            jp_sleep(0.001); /* the first rank is between bind and listen */
+        if (soon) {
+            jp_sleep(0.001);
         } else {
-            attempt++;
             named = jp_now();
+            name_socket(run, named < begun + 3 ? ++attempt : (uint64_t)(named * 1e9));
         }
     }
 }

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -127,6 +128,12 @@ static int give_birth(struct birth *birth)
 
 int jp_agent_spawn(const char *run, int listener, struct jp_error *err)
 {
+    int reaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &reaper);
+    if (getpid() == 1 || reaper)
+        return jp_fail(err,
+                       "its first rank adopts orphans, as a container's first process does, and "
+                       "would find the agent among its children");
     size_t count = 0;
     while (environ && environ[count])
         count++;

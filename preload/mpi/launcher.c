@@ -110,7 +110,9 @@ void jp_launch_read(struct jp_launch *launch)
         launch->rank = number_of("PMI_RANK");
         launch->local_size = number_of("MPI_LOCALNRANKS");
         uint64_t hash = hydra_identity();
-        name_by_hash(launch, hash ? hash : other_identity(true));
+        /* Sites with a fixed range of ports give each run the same one. */
+        hash = jp_hash(hash ? hash : other_identity(true), getenv("JOBPROF_TAG"));
+        name_by_hash(launch, jp_hash(jp_hash(hash, getenv("SLURM_JOB_ID")), getenv("PBS_JOBID")));
     } else if (number_of("SLURM_STEP_ID") >= 0 && number_of("SLURM_JOB_ID") >= 0) {
         read_slurm(launch);
     } else {

@@ -21,6 +21,8 @@ static struct {
     pid_t pid; /* forked children must keep out */
     int rank, size;
     pid_t last_thread;
+    bool stopped;  /* MPI_Finalize has begun */
+    bool finished; /* it has got as far as our own part in it */
 } session;
 
 static bool is_set(const char *variable, const char *value)
@@ -105,14 +107,18 @@ static bool is_linked(void)
     return session.link && session.link->state != JP_RANK_STARTING && session.pid == getpid();
 }
 
-static void end_as(enum jp_rank_state state, int code)
+static void read_end(void)
 {
     struct jp_link *link = session.link;
     link->ended = jp_now();
-    link->code = code;
     jp_usage_read_own(&link->at_end);
     link->peak_rss_bytes = jp_usage_peak_rss(session.pid);
-    link->state = state;
+}
+
+static void declare(enum jp_rank_state state, int code)
+{
+    session.link->code = code;
+    session.link->state = state;
     jp_agent_ring();
 }
 
@@ -121,7 +127,8 @@ static void end_early(enum jp_rank_state state, int code)
 {
     int saved = errno;
     if (is_linked() && session.link->state == JP_RANK_RUNNING) {
-        end_as(state, code);
+        read_end();
+        declare(state, code);
         jp_link_await(session.link, JP_ANSWER_SAVED | JP_ANSWER_DONE, jp_agent_ring() ? 1 : 0);
     }
     errno = saved;
@@ -146,23 +153,36 @@ static bool should_meet(void)
     return session.size > 1 && session.size != session.launch.local_size;
 }
 
+/* Not sooner, as the application's own callbacks in MPI_Finalize may still abort, crash or hang.
+ * `can_meet` is whether MPI still works. */
+static void finish(bool can_meet)
+{
+    if (session.finished)
+        return;
+    session.finished = true;
+    jp_session_before_finalize();
+    struct jp_link *link = is_linked() ? session.link : NULL;
+    if (link)
+        declare(JP_RANK_FINALIZED, 0);
+    if (!should_meet())
+        return;
+    bool delivered = can_meet && jp_gather(link, session.rank);
+    if (link && link->answers & JP_ANSWER_LEADER) {
+        link->delivery = delivered ? JP_DELIVERY_DONE : JP_DELIVERY_FAILED;
+        jp_agent_ring();
+        /* Here the other nodes still wait for us. Later, one that exits with an error would have
+         * the launcher kill this rank while it waits for the report. */
+        jp_agent_await(link, JP_ANSWER_DONE);
+    }
+}
+
 /* MPI_Finalize deletes MPI_COMM_SELF's attributes first, the oldest last. So this runs while MPI
- * still works, and after the application's own callbacks, which may communicate. */
+ * still works, and after the application's own callbacks, which may communicate. It does not run
+ * if one of those fails, or if MPICH puts off its work for a session that is still open. */
 static int in_finalize(void)
 {
     int saved = errno;
-    jp_session_before_finalize();
-    if (should_meet()) {
-        struct jp_link *link = is_linked() ? session.link : NULL;
-        bool delivered = jp_gather(link, session.rank);
-        if (link && link->answers & JP_ANSWER_LEADER) {
-            link->delivery = delivered ? JP_DELIVERY_DONE : JP_DELIVERY_FAILED;
-            jp_agent_ring();
-            /* Here the other nodes still wait for us. Later, one that exits with an error would
-             * have the launcher kill this rank while it waits for the report. */
-            jp_agent_await(link, JP_ANSWER_DONE);
-        }
-    }
+    finish(true);
     errno = saved;
     return 0;
 }
@@ -220,8 +240,9 @@ struct jp_tally *jp_session_after_init(void)
 void jp_session_before_finalize(void)
 {
     int saved = errno;
-    if (is_linked() && session.link->state != JP_RANK_FINALIZED)
-        end_as(JP_RANK_FINALIZED, 0);
+    if (is_linked() && !session.stopped)
+        read_end();
+    session.stopped = true;
     errno = saved;
 }
 
@@ -230,6 +251,7 @@ void jp_session_before_finalize(void)
 void jp_session_after_finalize(void)
 {
     int saved = errno;
+    finish(false);
     if (is_linked() && jp_agent_await(session.link, JP_ANSWER_DONE))
         print(session.link->message);
     else if (is_linked() && session.rank == 0)

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,29 @@ static void part_from_parent(void)
     MPI_Comm_disconnect(&parent);
 }
 
+static int at_finalize(MPI_Comm comm, int key, void *code, void *state)
+{
+    (void)comm, (void)key, (void)state;
+    return code ? MPI_Abort(MPI_COMM_WORLD, (int)(intptr_t)code) : MPI_ERR_OTHER;
+}
+
+/* A callback that aborts with `code` inside MPI_Finalize, or fails if that is 0. */
+static void set_callback(intptr_t code)
+{
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, (void *)code);
+}
+
+#if MPI_VERSION >= 4
+static MPI_Session session;
+
+static void close_session(void)
+{
+    MPI_Session_finalize(&session);
+}
+#endif
+
 static void perform(const char *action, double number, char *self)
 {
 #define IS(name) (strcmp(action, name) == 0)
@@ -130,6 +154,13 @@ static void perform(const char *action, double number, char *self)
         spawn_child(self);
     else if (IS("part"))
         part_from_parent();
+#if MPI_VERSION >= 4
+    else if (IS("session")) /* which outlasts MPI_Finalize */
+        exit_status |=
+            MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session) | atexit(close_session);
+#endif
+    else if (IS("callback"))
+        set_callback(value);
     else if (IS("abort"))
         MPI_Abort(MPI_COMM_WORLD, value);
     else if (IS("signal"))

@@ -1,6 +1,7 @@
 """However a job ends, it ends as it would without jobprof, and there is a report."""
 import os
 import signal
+import sys
 import time
 
 import pytest
@@ -204,3 +205,42 @@ def test_a_rank_that_exits_with_an_error_after_finalize_costs_nothing(name, tmp_
     )
     assert os.listdir(tmp_path) == ["job.h5"]
     assert settled(tmp_path)["job"]["status"] == "complete"
+
+
+@pytest.mark.parametrize("name, step", [("mpich-nodes", "session"), ("openmpi-nodes", "callback")])
+def test_an_mpi_finalize_that_skips_our_callback(name, step, tmp_path):
+    run(*Place(name).preloaded(tmp_path / "job.h5", step, "barrier"), cwd=tmp_path, timeout=30)
+    assert results(tmp_path) == ["job.h5"]
+    assert settled(tmp_path)["job"]["status"] == "complete"
+
+
+def test_an_abort_inside_mpi_finalize_is_an_abort(tmp_path):
+    run(*Place("openmpi").preloaded(tmp_path / "job.h5", "0:callback=5"), cwd=tmp_path, status=5)
+    assert "rank 0 called MPI_Abort with code 5" in settled(tmp_path)["job"]["ending"]
+
+
+def test_a_killed_ranks_time_and_memory_are_recent_whatever_the_interval(tmp_path):
+    steps = ["touch=100", "burn=0.5", "sleep=1.2", f"signal={signal.SIGKILL:d}"]
+    command = Place("mpich").preloaded(tmp_path / "job.h5", *steps, JOBPROF_INTERVAL=600)
+    run(*command, cwd=tmp_path, status=None)
+    rank = max(settled(tmp_path)["ranks"], key=lambda each: each["cpu_s"])
+    assert rank["cpu_s"] >= 0.5 and rank["max_rss_bytes"] > 100 << 20
+
+
+COUNT_SIGNALS = """
+import pathlib, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+pathlib.Path("ready").touch()
+count = 0
+while signal.sigtimedwait([signal.SIGUSR1], 1 if count else 60):
+    count += 1
+print(count)
+"""
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_run_lets_a_signal_reach_the_job_once(send, tmp_path):
+    job = start(JOBPROF, "run", "--", sys.executable, "-c", COUNT_SIGNALS, cwd=tmp_path)
+    wait_for((tmp_path / "ready").exists, "the job")
+    send(job.pid, signal.SIGUSR1)
+    assert finish(job).stdout == "1\n"

@@ -16,7 +16,8 @@ def test_it_opens_whole(path):
     report, killed = Report(path), path.suffix == ".parts"
     assert report["job"]["status"] == ("partial" if killed else "complete")
     assert [(rank["host"], rank["hwthreads"]) for rank in report["ranks"]] == [
-        (host, [cpu]) for host in ("node1", "node2") for cpu in (0, 4)]
+        (host, [cpu]) for host in ("node1", "node2") for cpu in (0, 4)
+    ]
     assert report["ranks"][0]["calls"]["MPI_Barrier"]["count"] == 2
     assert report["ranks"][0]["current_call"] == ("MPI_Barrier" if killed else None)
     assert report["job"]["efficiency"]["load_balance"] == pytest.approx(0.25, abs=0.01)

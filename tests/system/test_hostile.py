@@ -241,3 +241,42 @@ def test_a_program_that_changes_its_directory(tmp_path):
         env={"LD_PRELOAD": "tree/lib/libjobprof.so", "JOBPROF_OUTPUT": "job.h5"},
     )
     assert Report(tmp_path / "job.h5")["job"]["directory"] == str(tmp_path)
+
+
+def test_a_file_system_without_hard_links(tmp_path):
+    (tmp_path / "job.h5").write_text("precious")
+    run(
+        JOBPROF,
+        "run",
+        "-o",
+        "job.h5",
+        *Place("mpich").bare(),
+        cwd=tmp_path,
+        env={"LD_PRELOAD": mishap(), "MISHAP": "links", "HOME": tmp_path},
+    )
+    new, old = results(tmp_path)
+    assert (tmp_path / old).read_text() == "precious"
+    assert Report(tmp_path / new)["job"]["status"] == "complete"
+
+
+def test_a_file_system_that_stalls_on_one_node_at_the_end(tmp_path):
+    run(
+        *Place("mpich-nodes").bare("sleep=0.3"),
+        cwd=tmp_path,
+        env={
+            "LD_PRELOAD": f"{LIBRARY}:{mishap()}",
+            "MISHAP": "stall",
+            "JOBPROF_OUTPUT": tmp_path / "job.h5",
+        },
+    )
+    assert settled(tmp_path)["job"]["status"] == "complete"
+    assert results(tmp_path) == ["job.h5"]
+
+
+def test_a_batch_systems_warning_signals_do_not_end_the_agent(tmp_path):
+    job, agents = job_with_agents(Place("mpich"), tmp_path)
+    for number in (signal.SIGHUP, signal.SIGUSR1, signal.SIGXCPU, signal.SIGALRM, signal.SIGRTMIN):
+        send(agents, number)
+    (tmp_path / "go").touch()
+    finish(job)
+    assert settled(tmp_path)["job"]["status"] == "complete"

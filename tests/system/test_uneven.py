@@ -1,6 +1,8 @@
 """Jobs in which not every rank is profiled, or not at the same time or in the same way."""
+import sys
 import time
 
+import journals
 import pytest
 from harness import JOBPROF, MPIS, Report, finish, mpirun, profile, program, run, start
 from jobs import Place, results, settled, wait_for
@@ -206,3 +208,73 @@ def test_run_explains_a_static_program(mpi, tmp_path):
     run("cc", "-static", "static.c", "-o", "static", cwd=tmp_path)
     result = run(JOBPROF, "run", *mpirun(mpi, 2), "./static", cwd=tmp_path)
     assert result.stdout == "hi\nhi\n" and "statically" in result.stderr
+
+
+@pytest.mark.parametrize("case", ["parameter file", "app file"])
+def test_run_where_open_mpi_takes_no_x(case, tmp_path):
+    place = Place("openmpi-nodes")
+    (tmp_path / ".openmpi").mkdir()
+    (tmp_path / "app").write_text(f"--host node1:2,node2:1 -n 3 {place.actor}\n")
+    command = ["mpirun.openmpi", "--app", "app"]
+    if case == "parameter file":
+        (tmp_path / ".openmpi/mca-params.conf").write_text("mca_base_env_list = SITE=kept\n")
+        command = [*place.launcher(), "sh", "-c", 'echo $SITE; exec "$0"', place.actor]
+    report = profile(tmp_path, *command, wrapper=place.rig, env={"HOME": tmp_path})
+    assert report["job"]["status"] == "complete"
+    assert report.result.stdout == ("kept\n" * 3 if case == "parameter file" else "")
+
+
+def test_programs_on_different_nodes_share_the_default_name(tmp_path):
+    place = Place("mpich-nodes")
+    (tmp_path / "ocean").symlink_to(place.actor)
+    (tmp_path / "air").symlink_to(place.actor)
+    run(
+        *place.rig,
+        JOBPROF,
+        "run",
+        *place.launcher(ranks=False),
+        "-n",
+        2,
+        "./ocean",
+        "recv",
+        ":",
+        "-n",
+        1,
+        "./air",
+        "sleep=0.5",
+        "abort=3",
+        cwd=tmp_path,
+        status=None,
+    )
+    (name,) = results(tmp_path)
+    job = Report(tmp_path / name)["job"]
+    assert job["missing_ranks"] == [] and "rank 2 called MPI_Abort" in job["ending"]
+
+
+def test_a_host_with_an_agent_for_each_container_counts_once(tmp_path):
+    job = journals.Job(nodes=3, ranks_per_node=2)
+    job.hosts, job.gpus = ["a", "a", "b"], [50]
+    report = Report(job.write(tmp_path / "job.h5"))
+    assert report["job"]["nodes"] == 2
+    assert [v["host"] for v in report.metric("nv_util")["values"] if v["scope"] == "node"] == [
+        "a",
+        "b",
+    ]
+    assert report.metric("flops_dp")["job"] == pytest.approx(6 * 10)
+    assert "one host" in report.metric("cpu_power")["unavailable"]
+
+
+def test_a_rank_that_would_adopt_the_agent_is_left_alone(tmp_path):
+    subreaper = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1)\n"
+    subreaper += "os.execv(sys.argv[1], sys.argv[1:])"
+    result = run(
+        JOBPROF,
+        "run",
+        *mpirun("mpich", 1),
+        sys.executable,
+        "-c",
+        subreaper,
+        program("own_state.c", "mpich"),
+        cwd=tmp_path,
+    )
+    assert result.stdout.count("wait -1") == 4 and "adopts orphans" in result.stderr

@@ -1,6 +1,7 @@
 #include "tools/run/launch.h"
 
 #include <glib.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,12 +99,76 @@ static void extend_variable(const char *variable, const char *separator, const G
     setenv(variable, list, 1);
 }
 
+/* The first group of `pattern` in the first file that matches `wildcard` and has it; or NULL. */
+static char *find_in_files(const char *wildcard, const char *pattern)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    char *found = NULL;
+    glob_t files = {0};
+    glob(wildcard, 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc && !found; i++) {
+        g_autofree char *text = NULL;
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_file_test(files.gl_pathv[i], G_FILE_TEST_IS_REGULAR) &&
+            g_file_get_contents(files.gl_pathv[i], &text, NULL, NULL) &&
+            g_regex_match(regex, text, 0, &match))
+            found = g_match_info_fetch(match, 1);
+    }
+    globfree(&files);
+    return found;
+}
+
+static const char *value_of_option(char **command, const char *option)
+{
+    for (char **word = command; *word; word++)
+        if (g_str_equal(*word + g_str_has_prefix(*word, "--"), option))
+            return word[1];
+    return NULL;
+}
+
+/* The list of variables that a parameter file has Open MPI forward, or NULL. ompi_info would know,
+ * but takes as long as a whole launch. */
+static char *list_from_files(char **command)
+{
+    g_autofree char *launcher = g_find_program_in_path(*command);
+    g_autofree char *folder = g_path_get_dirname(launcher);
+    g_autofree char *own = g_build_filename(g_get_home_dir(), ".openmpi/mca-params.conf", NULL);
+    g_autofree char *site = g_build_filename(folder, "../etc/openmpi-mca-params.conf", NULL);
+    bool packaged = g_str_has_prefix(folder, "/usr/") || g_str_equal(folder, "/bin");
+    const char *lists[] = {value_of_option(command, "-tune"),
+                           value_of_option(command, "-am"),
+                           getenv("OMPI_MCA_mca_base_param_files"),
+                           own,
+                           site,
+                           packaged ? "/etc/openmpi*/openmpi-mca-params.conf" : NULL};
+    char *found = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(lists) && !found; i++) {
+        g_auto(GStrv) files = g_strsplit_set(lists[i] ? lists[i] : "", ",:", 0);
+        for (char **file = files; *file && !found; file++)
+            found = find_in_files(*file, "^[^#\\n]*\\bmca_base_env_list\\b[ \\t=\"]*([^\"\\n]*)");
+    }
+    return found ? g_strchomp(found) : NULL;
+}
+
+/* Where the list has to be used, puts it into the environment. */
+static void choose_list(char **command)
+{
+    if (getenv("OMPI_MCA_mca_base_env_list") || value_of_option(command, "-x"))
+        return;
+    g_autofree char *list = list_from_files(command);
+    const char *programs = value_of_option(command, "-app"); /* a file of them, beyond -x's reach */
+    g_autofree char *own_x = programs ? find_in_files(programs, "(?:^|\\s)(-x)\\s") : NULL;
+    if (list || (programs && !own_x))
+        setenv("OMPI_MCA_mca_base_env_list", list ? list : "", 1);
+}
+
 /* Open MPI gives the environment to its own node only. -x holds for one program of an MPMD line,
  * and is refused beside the list of variables, which holds for all. */
 static void forward_open_mpi(char **command, GPtrArray *out, const GPtrArray *names,
                              const char *library)
 {
     static const char list[] = "mca_base_env_list";
+    choose_list(command);
     bool listed =
         g_strv_contains((const char *const *)command, list) || getenv("OMPI_MCA_mca_base_env_list");
     if (getenv("OMPI_MCA_mca_base_env_list"))

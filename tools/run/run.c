@@ -8,10 +8,10 @@
 #include "tools/command.h"
 #include "tools/run/harvest.h"
 #include "tools/run/launch.h"
+#include "tools/run/supervise.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -112,41 +112,6 @@ static int check_plan(const struct jp_settings *settings, bool speak, struct jp_
     return 0;
 }
 
-static int execute(char **command)
-{
-    execvp(command[0], command);
-    int error = errno;
-    jp_complain("start '%s': %s", command[0], strerror(error));
-    return error == ENOENT ? 127 : 126;
-}
-
-/* Runs the job as if we were not there: signals that are meant for it reach it. Returns its wait
- * status. */
-static int supervise(char **command)
-{
-    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD};
-    sigset_t signals, before;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++)
-        sigaddset(&signals, passed_on[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, &before);
-    pid_t job = fork();
-    if (job == 0) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        _exit(execute(command));
-    }
-    int status = W_EXITCODE(126, 0);
-    if (job < 0)
-        jp_complain("start '%s': %s", command[0], strerror(errno));
-    for (siginfo_t info; job > 0 && waitpid(job, &status, WNOHANG) == 0;)
-        /* What the terminal sends has reached the job already, and a second Ctrl-C means more. */
-        if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD &&
-            info.si_code != SI_KERNEL)
-            kill(job, info.si_signo);
-    return status;
-}
-
 static void show(const GPtrArray *reports)
 {
     for (guint i = 0; i < MIN(reports->len, MOST_SUMMARIES); i++) {
@@ -159,20 +124,6 @@ static void show(const GPtrArray *reports)
     }
 }
 
-static int exit_like(int status)
-{
-    if (!WIFSIGNALED(status))
-        return WEXITSTATUS(status);
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, WTERMSIG(status));
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &one, NULL);
-    raise(WTERMSIG(status));
-    return 128 + WTERMSIG(status);
-}
-
 static int run_around(char **command, const char *library, const struct jp_settings *settings)
 {
     bool quiet = settings->quiet;
@@ -181,7 +132,7 @@ static int run_around(char **command, const char *library, const struct jp_setti
     anchor_paths(settings);
     struct jp_harvest *harvest = jp_harvest_begin(getenv("JOBPROF_OUTPUT"), tag);
     g_auto(GStrv) forwarding = jp_launch_forwarding(command, library);
-    int status = supervise(forwarding);
+    int status = jp_supervise(forwarding);
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -196,14 +147,14 @@ static int run_around(char **command, const char *library, const struct jp_setti
             getenv("JOBPROF_OUTPUT"));
     if (!quiet)
         show(reports);
-    return exit_like(status);
+    return jp_exit_like(status);
 }
 
 int jp_command_run(int argc, char **argv)
 {
     char **command = parse(argc, argv);
     if (g_strcmp0(getenv("JOBPROF_DISABLE"), "1") == 0)
-        return execute(command);
+        return jp_execute(command);
     bool inside = jp_launch_is_inside(*command), speak = !inside || jp_launch_is_first();
     g_autofree char *library = jp_install_path("lib/libjobprof.so");
     struct jp_settings settings;
@@ -225,5 +176,5 @@ int jp_command_run(int argc, char **argv)
         return refusal;
     }
     jp_launch_preload(library);
-    return inside ? execute(command) : run_around(command, library, &settings);
+    return inside ? jp_execute(command) : run_around(command, library, &settings);
 }
