@@ -12,9 +12,9 @@ struct jp_shelf {
     char *report; /* where it should go */
     char *stem;   /* of this node's journal */
     int first_rank;
-    bool uneven;  /* some of the node's ranks are not profiled, which others should know */
+    bool uneven; /* some of the node's ranks are not profiled, which others should know */
     _Atomic bool delivered; /* rank 0 has the journal, so a failed save need not be tried again */
-    char *folder; /* NULL until something has been saved */
+    char *folder;           /* NULL until something has been saved */
     int fd;
     int refuge;                 /* how many places have failed */
     struct jp_error trouble;    /* why the first one did */

@@ -11,11 +11,12 @@
 /* The only variables that reach a report; docs/report-format.md lists them. Others may be secret.
  */
 static const char *const recorded_variables[] = {
-    "SLURM_JOB_ID",        "SLURM_STEP_ID",      "SLURM_JOB_NAME",       "SLURM_CLUSTER_NAME",
-    "SLURM_JOB_PARTITION", "SLURM_JOB_ACCOUNT",  "SLURM_ARRAY_JOB_ID",   "SLURM_ARRAY_TASK_ID",
-    "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "OMP_NUM_THREADS",      "OMP_PLACES",
-    "OMP_PROC_BIND",       "JOBPROF_GROUPS",     "JOBPROF_CONFIG",       "JOBPROF_INTERVAL",
-    "JOBPROF_COUNTERS",    "JOBPROF_PIN",        "CUDA_VISIBLE_DEVICES", "JOBPROF_SYSROOT"};
+    "SLURM_JOB_ID",        "SLURM_STEP_ID",       "SLURM_JOB_NAME",     "SLURM_CLUSTER_NAME",
+    "SLURM_JOB_PARTITION", "SLURM_JOB_ACCOUNT",   "SLURM_JOB_END_TIME", "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_ID", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "OMP_NUM_THREADS",
+    "OMP_PLACES",          "OMP_PROC_BIND",       "JOBPROF_GROUPS",     "JOBPROF_CONFIG",
+    "JOBPROF_INTERVAL",    "JOBPROF_COUNTERS",    "JOBPROF_PIN",        "CUDA_VISIBLE_DEVICES",
+    "JOBPROF_SYSROOT"};
 
 static json_t *environment_of(const struct jp_node *node)
 {
