@@ -1,4 +1,5 @@
 """Places in which something that jobprof needs is missing, full, limited or dying."""
+import json
 import re
 import shutil
 import signal
@@ -280,3 +281,30 @@ def test_a_batch_systems_warning_signals_do_not_end_the_agent(tmp_path):
     (tmp_path / "go").touch()
     finish(job)
     assert settled(tmp_path)["job"]["status"] == "complete"
+
+
+@pytest.mark.parametrize(
+    "deed, reason",
+    [
+        ("abort()", "crashed"),
+        ("exit(3)", "exited with status 3"),
+        ("for (;;) pause()", "ended before"),
+    ],
+)
+def test_a_liblikwid_that_crashes_exits_or_blocks(deed, reason, tmp_path):
+    (tmp_path / "bad.c").write_text(
+        "#include <stdlib.h>\n#include <unistd.h>\n"
+        f"__attribute__((constructor)) static void load(void) {{ {deed}; }}\n"
+    )
+    run("cc", "-shared", "-fPIC", "bad.c", "-o", "bad.so", cwd=tmp_path)
+    config = {"likwid": {"liblikwid_path": str(tmp_path / "bad.so")}, "loadavg": {}}
+    (tmp_path / "site.json").write_text(json.dumps(config))
+    job = Place("mpich").preloaded(
+        tmp_path / "job.h5", "say", "sleep=0.5", JOBPROF_CONFIG="site.json"
+    )
+    assert run(*job, cwd=tmp_path).stdout == HELLO
+    report = settled(tmp_path)
+    assert report["job"]["status"] == "complete" and report.metric("load_one")["job"] is not None
+    assert (
+        reason in {source["name"]: source["unavailable"] for source in report["sources"]}["likwid"]
+    )

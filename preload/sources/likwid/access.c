@@ -1,6 +1,7 @@
 #include "preload/sources/likwid/access.h"
 
 #include "common/text.h"
+#include "groups/catalog.h"
 #include "preload/sources/likwid/daemon.h"
 
 #include <sys/stat.h>
@@ -47,6 +48,32 @@ static int explain_no_access(const char *daemon, struct jp_error *err)
         return jp_fail(err, MSR_DEVICE " does not exist; an administrator can run 'modprobe msr'");
     return jp_fail(err, "LIKWID cannot open " MSR_DEVICE "; a nosuid mount, a container or kernel "
                         "lockdown would have that effect");
+}
+
+static bool has_groups_for(const struct jp_cpu *cpu)
+{
+    struct jp_catalog catalog = {0};
+    jp_catalog_add_all(&catalog, cpu, "");
+    bool found = false;
+    JP_EACH (entry, catalog.entries)
+        found |= entry->origin == JP_ORIGIN_LIKWID;
+    jp_catalog_clear(&catalog);
+    return found;
+}
+
+int jp_likwid_foresee(const struct jp_context *context, struct jp_error *err)
+{
+    if (access(jp_json_get_text(context->options, "liblikwid_path"), F_OK) == 0)
+        return 0;
+    g_autofree char *tool = g_find_program_in_path("likwid-perfctr");
+    if (tool && access(MSR_DEVICE, F_OK) != 0 && access(MSR_DEVICE "_safe", F_OK) != 0 &&
+        !has_groups_for(context->cpu))
+        return jp_fail(
+            err,
+            "the installed LIKWID does not know this processor (%s, family %d, model %d), "
+            "and there is no " MSR_DEVICE,
+            context->cpu->name, context->cpu->family, context->cpu->model);
+    return 0;
 }
 
 static int explain_no_daemon(struct jp_error *err)

@@ -41,7 +41,8 @@ static int likwid_open(void **opened, const struct jp_context *context, struct j
 {
     g_autofree struct state *state = g_new0(struct state, 1);
     state->context = context;
-    if (jp_likwid_load(&state->lib, context, sample, err) < 0)
+    if (jp_likwid_foresee(context, err) < 0 ||
+        jp_likwid_load(&state->lib, context, sample, err) < 0)
         return -1;
     if (jp_likwid_connect(&state->lib, context, sample, err) < 0 || prepare(state, err) < 0)
         goto disconnect;
