@@ -256,7 +256,7 @@ static double time_in_mpi(const struct jp_calls *calls, const struct reading *re
     if (stretch & JP_STRETCH_THREADS)
         ticks += (double)jp_stretch_ticks(stretch, until);
     double outside_s = reading->runtime_s - within_run(reading, ticks * calls->tick_s);
-    for (size_t thread = 0; thread < JP_TALLY_THREADS; thread++) {
+    for (size_t thread = 0; thread < threads_used(calls->tally); thread++) {
         double room_s = reading->runtime_s - reading->timed_s[thread];
         if (room_s > 0)
             outside_s *= fmax(1 - reading->estimated_s[thread] / room_s, 0);

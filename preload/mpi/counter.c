@@ -11,7 +11,7 @@
 enum {
     /* A hot function times one call in this many, on average. */
     STRIDE = 64,
-    POLL_STRIDE = 128,
+    POLL_STRIDE = 256,
     /* How many timed calls a function can save up for. */
     BURST = 16384,
     /* A long call among short ones is likely to recur, and is best measured by timing them all.
@@ -40,6 +40,8 @@ static enum jp_ticker ticker;
 static struct place *places;
 static pthread_key_t place_key;
 static bool have_place_key;
+/* Otherwise plain stores will do. An atomic one waits for the message that MPI has just copied. */
+static bool concurrent;
 
 static enum jp_ticker choose_ticker(void)
 {
@@ -68,8 +70,9 @@ static void leave_place(void *data)
     __atomic_store_n(&place->taken, false, __ATOMIC_RELEASE);
 }
 
-void jp_counter_start(struct jp_tally *shared)
+void jp_counter_start(struct jp_tally *shared, bool thread_multiple)
 {
+    concurrent = thread_multiple;
     int saved_errno = errno;
     tally = shared;
     ticker = choose_ticker();
@@ -149,6 +152,10 @@ static struct jp_row *add_row(unsigned function)
 
 static void join_stretch(int64_t now)
 {
+    if (!concurrent) {
+        JP_SET(tally->stretch, ((uint64_t)now << JP_STRETCH_BITS) + 1);
+        return;
+    }
     uint64_t old = JP_GET(tally->stretch), joined;
     do
         joined = (old & JP_STRETCH_THREADS ? old : (uint64_t)now << JP_STRETCH_BITS) + 1;
@@ -158,6 +165,12 @@ static void join_stretch(int64_t now)
 
 static void leave_stretch(int64_t now)
 {
+    if (!concurrent) {
+        int64_t ticks = tally->stretch ? jp_stretch_ticks(tally->stretch, now) : 0;
+        JP_SET(tally->stretch, 0);
+        __atomic_store_n(&tally->covered_ticks, tally->covered_ticks + ticks, __ATOMIC_RELEASE);
+        return;
+    }
     uint64_t old = __atomic_fetch_sub(&tally->stretch, 1, __ATOMIC_RELAXED);
     if ((old & JP_STRETCH_THREADS) == 1)
         __atomic_fetch_add(&tally->covered_ticks, jp_stretch_ticks(old, now), __ATOMIC_RELEASE);
@@ -183,7 +196,10 @@ void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t fra
     }
     timing->before = 0;
     timing->start = jp_ticks(ticker);
-    __atomic_fetch_add(&row->count, 1, __ATOMIC_RELAXED);
+    if (JP_LIKELY(row->thread < JP_TALLY_THREADS))
+        JP_SET(row->count, row->count + 1);
+    else
+        __atomic_fetch_add(&row->count, 1, __ATOMIC_RELAXED);
     thread->frame = frame;
     JP_SET(thread->since, timing->start);
     __atomic_store_n(&thread->current, row, __ATOMIC_RELEASE);

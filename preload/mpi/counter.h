@@ -21,7 +21,7 @@ extern __thread struct jp_counter jp_counter
 extern bool jp_counting __attribute__((visibility("hidden")));
 
 /* Counts into `shared` from now on. It must stay mapped for as long as the process lives. */
-void jp_counter_start(struct jp_tally *shared);
+void jp_counter_start(struct jp_tally *shared, bool thread_multiple);
 void jp_counter_stop(void);
 
 /* Whether a call at `frame` is made from inside the thread's current call. One that is no deeper

@@ -3,6 +3,7 @@
 #include "preload/mpi/arguments.h"
 #include "preload/mpi/counter.h"
 #include "preload/mpi/forward.h"
+#include "preload/mpi/pmpi.h"
 #include "preload/mpi/session.h"
 #include "preload/mpi/weak.h"
 
@@ -22,6 +23,14 @@ static bool before_init(void)
     return true;
 }
 
+static bool is_thread_multiple(void)
+{
+    enum { MULTIPLE = 3 }; /* the standard ABI's is higher, but then so are its other levels */
+    int level = MULTIPLE;
+    JP_PMPI(Query_thread, (jp_word)&level);
+    return level >= MULTIPLE;
+}
+
 static int after_init(bool claimed, int error)
 {
     if (!claimed || error)
@@ -29,7 +38,7 @@ static int after_init(bool claimed, int error)
     bool countable = jp_arguments_start();
     struct jp_tally *tally = jp_session_after_init();
     if (tally && countable)
-        jp_counter_start(tally);
+        jp_counter_start(tally, is_thread_multiple());
     JP_SET(initialized, true);
     return error;
 }
