@@ -79,7 +79,7 @@ def measure_calls(mpi, program, prefixes, runs):
 
 
 def measure_hpcc(prefixes, runs):
-    """{profiler: the fastest run's seconds}, on a grid of 1 x 2 ranks."""
+    """{profiler: the median of the runs' seconds}, on a grid of 1 x 2 ranks."""
     files = {"hpccinf.txt": re.sub(r"^2( +Ps)", r"1\1", HPCC_INPUT.read_text(), flags=re.M)}
     walls = collections.defaultdict(list)
     for round_ in range(runs):
@@ -87,7 +87,7 @@ def measure_hpcc(prefixes, runs):
             if round_ == 0 or name != "EZTrace":
                 if result := launch("openmpi", 2, *prefix, "hpcc", files=files):
                     walls[name].append(result[1])
-    return {name: min(each) for name, each in walls.items()}
+    return {name: statistics.median(each) for name, each in walls.items()}
 
 
 def print_row(label, cells):
@@ -121,7 +121,7 @@ def main():
     parser.add_argument("--profiler", nargs=2, action="append", default=[], metavar=("MPI", "PATH"),
                         help="another library to preload, and the MPI that it was built for")
     parser.add_argument("--runs", type=int, default=11, help="of the batches, for each profiler")
-    parser.add_argument("--hpcc-runs", type=int, default=9)
+    parser.add_argument("--hpcc-runs", type=int, default=51)
     parser.add_argument("--detailed", action="store_true", help="a row for each function")
     options = parser.parse_args()
     if not LIBRARY.exists():

@@ -30,13 +30,14 @@ COMMANDS = {
 
 
 def measure(folder, *arguments):
-    """The least wall time of three runs, and the peak memory."""
+    """The least wall time of three runs, and the peak memory, which is at least this script's."""
     best = float("inf")
     for _ in range(3):
         (folder / "again.h5").unlink(missing_ok=True)
         shutil.rmtree(folder / "archive", ignore_errors=True)
         begun = time.perf_counter()
-        child = subprocess.Popen([JOBPROF, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
+        child = subprocess.Popen([JOBPROF, *arguments], cwd=folder, stdout=subprocess.DEVNULL,
+                                 stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
         assert status == 0, arguments
         best = min(best, time.perf_counter() - begun)
