@@ -18,6 +18,17 @@ const char *jp_json_get_text(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+bool jp_json_add_note(json_t *notes, const char *format, va_list args)
+{
+    enum { MAX_NOTES = 100 };
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    g_autoptr(json_t) note = jp_json_text(text);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_equal(json_array_get(notes, i), note))
+            return false;
+    return json_array_size(notes) < MAX_NOTES && json_array_append(notes, note) == 0;
+}
+
 char *jp_printable(const char *bytes)
 {
     g_autofree char *text = g_utf8_make_valid(bytes, -1);

@@ -15,14 +15,9 @@ void jp_node_note(struct jp_node *node, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    if (jp_json_add_note(node->notes, format, args))
+        g_clear_pointer(&node->text.node, free);
     va_end(args);
-    g_autoptr(json_t) note = jp_json_text(text);
-    for (size_t i = 0; i < json_array_size(node->notes); i++)
-        if (json_equal(json_array_get(node->notes, i), note))
-            return;
-    json_array_append(node->notes, note);
-    g_clear_pointer(&node->text.node, free);
 }
 
 static void complain(struct jp_node *node, const struct jp_error *err, const char *consequence)

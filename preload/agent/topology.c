@@ -1,43 +1,22 @@
 #include "preload/agent/topology.h"
 
-#include "common/clock.h"
+#include "common/ticks.h"
 
 #include <errno.h>
 #include <hwloc.h>
 #include <math.h>
 
 #ifdef __x86_64__
-struct stamp {
-    double seconds;
-    uint64_t ticks;
-};
-
-static struct stamp first_stamp;
-
-/* The tightest of a few tries, since we may be preempted between the two clocks. */
-static struct stamp take_stamp(void)
-{
-    struct stamp best = {0};
-    double tightest = INFINITY;
-    for (int i = 0; i < 3; i++) {
-        double before = jp_clock_seconds(CLOCK_MONOTONIC_RAW);
-        uint64_t ticks = __builtin_ia32_rdtsc();
-        double width = jp_clock_seconds(CLOCK_MONOTONIC_RAW) - before;
-        if (width < tightest)
-            best = (struct stamp){before + (tightest = width) / 2, ticks};
-    }
-    return best;
-}
-
 /* Reference cycles tick with the time stamp counter. */
 double jp_topology_base_hz(void)
 {
-    struct stamp now = take_stamp();
-    if (!first_stamp.ticks) {
-        first_stamp = now;
+    static struct jp_moment first;
+    struct jp_moment now = jp_moment_now(JP_TICKER_COUNTER);
+    if (!first.ticks) {
+        first = now;
         return NAN;
     }
-    return (double)(now.ticks - first_stamp.ticks) / (now.seconds - first_stamp.seconds);
+    return (double)(now.ticks - first.ticks) / (now.seconds - first.seconds);
 }
 #else
 double jp_topology_base_hz(void)

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* Bounds on what a source can pile up, say on a node whose devices keep changing their names. */
-enum { MAX_MEASURES = 8192, MAX_SERIES = 1 << 18, MAX_DEVICES = 4096, MAX_NOTES = 100 };
+enum { MAX_MEASURES = 8192, MAX_SERIES = 1 << 18, MAX_DEVICES = 4096 };
 
 struct measure {
     json_t *json; /* borrowed from the store's */
@@ -252,15 +252,9 @@ void jp_sample_note(struct jp_sample *sample, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    if (jp_json_add_note(json_object_get(sample->json, "notes"), format, args))
+        g_clear_pointer(&sample->json_text, free);
     va_end(args);
-    g_autoptr(json_t) note = jp_json_text(text);
-    const json_t *notes = json_object_get(sample->json, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        if (json_equal(json_array_get(notes, i), note))
-            return;
-    if (json_array_size(notes) < MAX_NOTES)
-        add_json(sample, "notes", json_incref(note));
 }
 
 void jp_store_fail(struct jp_sample *sample, const char *reason)
