@@ -81,6 +81,24 @@ static void add_to_job(struct jp_builder *builder, const struct jp_value_row *va
     metric->shared |= value->shared;
 }
 
+static bool is_mpi_share(const struct jp_metric_row *metric)
+{
+    return is_of_ranks(metric->group) && g_str_equal(metric->name, "mpi_share");
+}
+
+/* The agent's series go on until the node's last rank ends. A share is of the ranks' own time. */
+static double mpi_share_of(const struct jp_journal *journal, const struct jp_series_record *series)
+{
+    double mpi_s = 0, rank_s = 0;
+    JP_EACH (rank, journal->ranks) {
+        if (series->scope == JP_SCOPE_NODE || rank->rank == series->id) {
+            mpi_s += rank->mpi_s;
+            rank_s += rank->runtime_s;
+        }
+    }
+    return rank_s > 0 ? 100 * mpi_s / rank_s : 0;
+}
+
 static void add_series(struct jp_builder *builder, const struct jp_source_part *source,
                        const struct jp_series_record *series, struct measure *measure)
 {
@@ -101,6 +119,11 @@ static void add_series(struct jp_builder *builder, const struct jp_source_part *
     /* Rounding must not move a constant's mean, and one reading has no duration. */
     if (gauge)
         value.value = fmin(fmax(value.value, value.min), value.max);
+    if (is_mpi_share(&builder->report->metrics.row[measure->metric])) {
+        value.value = mpi_share_of(builder->journal, series);
+        value.min = fmin(value.min, value.value);
+        value.max = fmax(value.max, value.value);
+    }
     if (value.id < 0 || !isfinite(value.value))
         return;
     jp_metric_list_add_value(&builder->metrics, series->scope, &value);
@@ -182,6 +205,8 @@ void jp_finish_readings(struct jp_builder *builder)
                                   silence ? silence : "a node's journal is damaged");
         if (metric->combine == JP_COMBINE_MEAN)
             metric->job /= state->nodes;
+        if (is_mpi_share(metric) && builder->job.rank_s > 0)
+            metric->job = 100 * builder->job.mpi_s / builder->job.rank_s;
         metric->coverage /= nodes;
         struct jp_timeline_row timeline = {.metric = i, .node = -1, .step_s = builder->job.step_s};
         if (!*metric->unavailable && jp_job_line_get(&state->line, timeline.step_s, metric->combine,

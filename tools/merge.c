@@ -25,7 +25,7 @@ static char *report_of(const char *parts)
 int jp_command_merge(int argc, char **argv)
 {
     g_autofree char *output = NULL, *run = NULL;
-    gboolean keep = FALSE;
+    gboolean keep = FALSE, live = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write the report to PATH", "PATH"},
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &run,
@@ -47,12 +47,18 @@ int jp_command_merge(int argc, char **argv)
             return JP_EXIT_BAD_FILE;
         }
         if (!keep && jp_parts_are_live(parts, run)) {
-            jp_complain("run %s may still be going on, so its parts are kept", run);
-            keep = TRUE;
+            jp_complain(
+                "run %s may still be going on, so its parts are kept; --run %s overrides that", run,
+                run);
+            keep = live = TRUE;
         }
     }
-    if (!output)
-        output = report_of(parts);
+    if (!output) {
+        /* The report's own name stays free for the job to finish with. */
+        g_autofree char *own = report_of(parts);
+        int stem = (int)strlen(own) - (g_str_has_suffix(own, ".h5") ? 3 : 0);
+        output = g_strdup_printf("%.*s%s%s", stem, own, live ? "-so-far" : "", own + stem);
+    }
     struct jp_error err;
     g_autofree char *report = jp_merge(parts, run, output, keep, &err);
     if (!report) {

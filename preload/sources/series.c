@@ -95,6 +95,7 @@ void jp_series_change(struct jp_series *series, double age, double change)
 {
     double seconds = fmax(age - series->last_age, 1e-9);
     if (series->begun) {
+        series->changes++;
         series->record.amount += change;
         series->record.seconds += seconds;
         /* The last interval may be so short that one clock tick in it would look like a burst. */
@@ -115,7 +116,9 @@ void jp_series_extend(struct jp_series *series, double age, double rate)
 bool jp_series_timeline(const struct jp_series *series, struct jp_timeline_record *timeline)
 {
     const struct jp_track *track = series->track;
-    if (!track || series->last_age <= 0)
+    /* What is read only at the start and the end has no course over time. */
+    if (!track || series->last_age <= 0 ||
+        (series->changes == 1 && series->last_age > 2 * track->step))
         return false;
     timeline->measure = series->record.measure;
     timeline->scope = series->record.scope;

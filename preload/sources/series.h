@@ -11,6 +11,7 @@ struct jp_track;
 struct jp_series {
     struct jp_series_record record;
     bool begun;
+    unsigned changes; /* that a running total has had */
     double last_age;
     long double last;       /* the last reading; of an event, its last rate */
     struct jp_track *track; /* NULL without a timeline */

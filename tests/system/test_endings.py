@@ -181,12 +181,12 @@ def test_a_running_job_can_be_read_and_is_not_disturbed_by_a_merge(tmp_path):
     )
     assert "still running" in Report(tmp_path / "job.h5")["job"]["ending"]
     assert (
-        "parts are kept" in run(JOBPROF, "merge", "-o", "early.h5", "job.h5", cwd=tmp_path).stderr
+        "parts are kept" in run(JOBPROF, "merge", "job.h5", cwd=tmp_path).stderr
     )
     (tmp_path / "go").touch()
     finish(job)
     assert settled(tmp_path)["job"]["status"] == "complete"
-    assert results(tmp_path) == ["early.h5", "job.h5"]
+    assert results(tmp_path) == ["job-so-far.h5", "job.h5"]
 
 
 def test_parts_of_two_runs_with_one_name_never_mix(tmp_path):

@@ -407,3 +407,14 @@ def test_check_says_what_is_measured_and_why_not():
     )
     assert "page_faults" in able and "mem_used" in able
     assert "ipc" in unable and "JOBPROF_COUNTERS" in unable
+
+
+def test_shares_of_mpi_time_agree_when_ranks_end_apart(tmp_path):
+    actor = program("actor.c", "mpich")
+    report = profile(tmp_path, *mpirun("mpich", 2), actor, "0:sleep=0.4", "barrier", "0:sleep=0.8")
+    ranks = report["ranks"]
+    shares = {rank["rank"]: 100 * rank["mpi_s"] / rank["runtime_s"] for rank in ranks}
+    assert report.values("mpi_share", "rank") == pytest.approx(shares) and shares[1] > 80
+    whole = 100 * sum(rank["mpi_s"] for rank in ranks) / sum(rank["runtime_s"] for rank in ranks)
+    assert report.metric("mpi_share")["job"] == pytest.approx(whole)
+    assert not report.metric("context_switches").get("timeline")

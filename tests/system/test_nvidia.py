@@ -21,8 +21,8 @@ def nvidias_header():
 
 
 def build_standin(folder, header):
-    run("cc", "-shared", "-fPIC", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-include", header,
-        RIGS / "nvml/standin.c", "-o", folder / "libnvidia-ml.so.1")
+    run("cc", "-shared", "-fPIC", "-Wall", "-Wextra", "-Wconversion", "-Werror",
+        f'-DNVML_H="{header}"', RIGS / "nvml/standin.c", "-o", folder / "libnvidia-ml.so.1")
     return folder
 
 

@@ -137,17 +137,30 @@ static int run_around(char **command, const char *library, const struct jp_setti
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     g_autoptr(GPtrArray) reports = jp_harvest_end(harvest, quiet);
-    bool started = !WIFEXITED(status) || (WEXITSTATUS(status) != 126 && WEXITSTATUS(status) != 127);
-    if (!reports->len && started)
-        jp_complain(
-            "no rank reported to '%s' as this node sees it. Unless a report on another node is "
-            "named above, "
-            "the program never got through MPI_Init (it uses only MPI sessions, or no MPI), or is "
-            "linked statically or set-uid so that nothing can be preloaded",
-            getenv("JOBPROF_OUTPUT"));
+    if (!reports->len && status == 0)
+        jp_complain("no rank reported to '%s' as this node sees it. Unless a report on another "
+                    "node is named above, "
+                    "the program calls no MPI_Init (it uses only MPI sessions, or no MPI), or is "
+                    "linked statically or set-uid so that nothing can be preloaded",
+                    getenv("JOBPROF_OUTPUT"));
+    else if (!reports->len)
+        jp_complain("no rank reported: the job failed before it got through MPI_Init, or could not "
+                    "be preloaded");
     if (!quiet)
         show(reports);
     return jp_exit_like(status);
+}
+
+/* A message that begins with a variable names its option too. */
+static void complain_of_setting(const char *text)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(settings_table); i++) {
+        if (g_str_has_prefix(text, settings_table[i].variable)) {
+            jp_complain("--%s or %s", settings_table[i].option, text);
+            return;
+        }
+    }
+    jp_complain("%s", text);
 }
 
 int jp_command_run(int argc, char **argv)
@@ -170,7 +183,7 @@ int jp_command_run(int argc, char **argv)
     }
     if (refusal) {
         if (speak)
-            jp_complain("%s", err.text);
+            complain_of_setting(err.text);
         else
             jp_sleep(1); /* or the launcher might kill the one that speaks before it has */
         return refusal;

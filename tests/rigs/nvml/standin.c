@@ -4,8 +4,13 @@
  * "<index>.<MIG index>". The answer "!15" is that error, and no line means "not supported". The
  * file is read again whenever the first GPU that was asked for its energy is asked once more.
  *
- * It is built with either jobprof's declarations or NVIDIA's, given by `-include`.
+ * It is built with either jobprof's declarations or NVIDIA's, whose file NVML_H then names.
  */
+#ifndef NVML_H
+#define NVML_H "preload/sources/collectors/nvidia/nvml_types.h"
+#endif
+#include NVML_H
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
