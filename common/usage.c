@@ -100,6 +100,15 @@ static void add_migrations(pid_t thread, void *data)
         *total = isnan(*total) ? migrations : *total + migrations;
 }
 
+/* The file has the nanoseconds on a CPU and those waiting for one, or zeros if they are not kept.
+ */
+static double cpu_wait_s(void)
+{
+    char text[128], *rest;
+    read_thread_file(getpid(), getpid(), "schedstat", text, sizeof text);
+    return strtoull(text, &rest, 10) ? 1e-9 * (double)strtoull(rest, NULL, 10) : NAN;
+}
+
 static double seconds_of(struct timeval time)
 {
     return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
@@ -109,6 +118,7 @@ void jp_usage_read_own(struct jp_usage *usage)
 {
     jp_usage_read(getpid(), usage);
     jp_usage_each_thread(getpid(), add_migrations, &usage->item[JP_USAGE_MIGRATIONS]);
+    usage->item[JP_USAGE_CPU_WAIT_S] = cpu_wait_s();
     struct rusage own;
     if (getrusage(RUSAGE_SELF, &own) != 0)
         return;

@@ -19,6 +19,7 @@ enum jp_usage_item {
     /* Only a process can tell these of itself at a fair price. */
     JP_USAGE_SWITCHES,
     JP_USAGE_INVOLUNTARY_SWITCHES,
+    JP_USAGE_CPU_WAIT_S, /* of the main thread: ready to run, but without a CPU */
     JP_USAGE_MIGRATIONS,
     JP_USAGE_ITEMS
 };

@@ -18,6 +18,7 @@ static const struct jp_measure measures[JP_USAGE_ITEMS] = {
     [JP_USAGE_RSS_BYTES] = {.name = "rss", .unit = "bytes", .kind = JP_KIND_PEAK, .timeline = true},
     [JP_USAGE_SWITCHES] = {.name = "context_switches", .kind = JP_KIND_TOTAL},
     [JP_USAGE_INVOLUNTARY_SWITCHES] = {.name = "involuntary_switches", .kind = JP_KIND_TOTAL},
+    [JP_USAGE_CPU_WAIT_S] = {.name = "cpu_wait_time", .unit = "s", .kind = JP_KIND_TOTAL},
     [JP_USAGE_MIGRATIONS] = {.name = "migrations", .kind = JP_KIND_TOTAL},
 };
 
