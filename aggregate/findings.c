@@ -58,13 +58,14 @@ double jp_case_process(const struct jp_case *c, const char *name)
 
 enum jp_absence jp_case_absence(const struct jp_case *c)
 {
-    double all = jp_case_process(c, "context_switches");
+    double absent_s = c->job->rank_s - c->job->cpu_s;
+    double waited_s = jp_case_process(c, "cpu_wait_time");
     double forced = jp_case_process(c, "involuntary_switches");
-    if (isnan(all) || isnan(forced))
-        return JP_ABSENCE_UNKNOWN;
-    /* One long sleep is one switch, so the counts alone would miss it. */
-    bool too_few = c->job->rank_s - c->job->cpu_s > forced * jp_threshold.preempted_s;
-    return all > 2 * forced || too_few ? JP_ABSENCE_ASLEEP : JP_ABSENCE_PUSHED_ASIDE;
+    /* Switches can show that ranks slept, but not that they did not: a long sleep is only one. */
+    if (waited_s < absent_s / 2 || jp_case_process(c, "context_switches") > 2 * forced ||
+        absent_s > forced * jp_threshold.preempted_s)
+        return JP_ABSENCE_ASLEEP;
+    return isnan(waited_s) ? JP_ABSENCE_UNKNOWN : JP_ABSENCE_PUSHED_ASIDE;
 }
 
 double jp_case_mpi_io_share(const struct jp_case *c)

@@ -2,12 +2,40 @@
 #include "aggregate/findings_rules.h"
 
 #include <math.h>
+#include <signal.h>
+
+/* The first rank to end without MPI_Finalize, or NULL. */
+static const struct jp_rank_row *first_lost(const struct jp_report *report)
+{
+    const struct jp_rank_row *first = NULL;
+    JP_EACH (rank, report->ranks)
+        if ((rank->state == JP_RANK_ABORTED || rank->state == JP_RANK_EXITED ||
+             rank->state == JP_RANK_KILLED) &&
+            (!first || rank->runtime_s < first->runtime_s))
+            first = rank;
+    return first;
+}
+
+/* Whether `lost` was at work and then failed, as opposed to being stopped along with `waiter`. */
+static bool failed_at_work(const struct jp_rank_row *lost, const struct jp_rank_row *waiter)
+{
+    if (lost->current_call >= 0)
+        return false;
+    if (lost->state == JP_RANK_KILLED)
+        return lost->code == SIGSEGV || lost->code == SIGBUS || lost->code == SIGFPE ||
+               lost->code == SIGILL || lost->code == SIGABRT;
+    /* A handler may answer a signal to all with exit(). A launcher that is as quick uses SIGKILL.
+     */
+    return lost->state == JP_RANK_ABORTED || waiter->code == SIGKILL ||
+           waiter->runtime_s - lost->runtime_s > jp_threshold.together_s;
+}
 
 void jp_rule_stuck_in_mpi(struct jp_case *c)
 {
     double long_enough =
         fmin(jp_threshold.stuck_share * c->job->runtime_s, jp_threshold.stuck_surely_s);
     long_enough = fmax(long_enough, jp_threshold.stuck_s);
+    const struct jp_rank_row *lost = first_lost(c->report);
     double stuck = 0, waited_s = 0, longest = 0;
     bool all_in_mpi = true;
     JP_EACH (rank, c->report->ranks) {
@@ -15,9 +43,16 @@ void jp_rule_stuck_in_mpi(struct jp_case *c)
         if (rank->state == JP_RANK_FINALIZED || rank->current_call < 0 ||
             !(rank->current_call_s >= long_enough))
             continue;
+        c->unanswered_s += rank->current_call_s;
+        /* Once a rank is lost, the others only wait for the launcher to end them. */
+        double before_s =
+            rank->current_call_s - (lost ? fmax(rank->runtime_s - lost->runtime_s, 0) : 0);
+        if (before_s <
+            (lost && failed_at_work(lost, rank) ? jp_threshold.stuck_surely_s : long_enough))
+            continue;
         stuck++;
-        waited_s += rank->current_call_s;
-        longest = fmax(longest, rank->current_call_s);
+        waited_s += before_s;
+        longest = fmax(longest, before_s);
     }
     if (stuck == 0)
         return;
@@ -35,8 +70,7 @@ void jp_rule_stuck_in_mpi(struct jp_case *c)
 /* The time of a call that never returned says nothing about how the job communicates. */
 static bool is_stuck(const struct jp_case *c)
 {
-    const struct jp_finding_row *stuck = jp_finding(c->report, "stuck_in_mpi");
-    return stuck && stuck->stake >= jp_threshold.stuck_share / 2;
+    return c->unanswered_s / c->job->rank_s >= jp_threshold.stuck_share / 2;
 }
 
 /* A rank waits for any partner that is not running. If that is the cause, `advice` would mislead.

@@ -125,20 +125,23 @@ void jp_rule_oversubscribed(struct jp_case *c)
                 crowded_nodes > 1 ? more.text : "");
 }
 
-/* It goes by ranks, since threads that sleep in serial phases would look starved too. */
+/* The kernel times each rank's wait for a CPU, and sleep and I/O are not in that. */
 void jp_rule_cpu_contention(struct jp_case *c)
 {
-    double share = c->job->cpu_s / c->job->rank_s;
-    if (jp_finding(c->report, "oversubscribed") || !(share < jp_threshold.starved) ||
-        jp_case_absence(c) != JP_ABSENCE_PUSHED_ASIDE)
+    const struct jp_metric_row *wait = jp_report_metric(c->report, "process", "cpu_wait_time");
+    if (!wait)
         return;
-    jp_case_add(c, "cpu_contention", "Others take the CPUs", 1 - share,
+    double share = wait->job / c->job->rank_s;
+    if (jp_finding(c->report, "oversubscribed") || !(share > 1 - jp_threshold.starved) ||
+        !(c->job->cpu_s / c->job->rank_s < jp_threshold.starved))
+        return;
+    jp_case_add(c, "cpu_contention", "Others take the CPUs", share,
                 "Run on CPUs of your own: look for other jobs or leftover processes on them, and "
                 "for a container's CPU quota.",
-                "The ranks were ready to run, but got only %s of a CPU each: they were pushed "
-                "aside %s.",
-                jp_percent(share).text,
-                jp_plural(round(jp_case_process(c, "involuntary_switches")), "time").text);
+                "For %s of their time the ranks were ready to run but had no CPU, rank %d for %s. "
+                "They got only %s of a CPU each.",
+                jp_percent(share).text, wait->max_id, jp_duration(wait->max).text,
+                jp_percent(c->job->cpu_s / c->job->rank_s).text);
 }
 
 /* Only a batch system says that a node's cpuset is the job's to fill. Without cgroups the cpuset is
@@ -210,7 +213,7 @@ void jp_rule_idle_cores(struct jp_case *c)
         *c->job->missing_ranks)
         return;
     bool may_sleep = jp_case_absence(c) == JP_ABSENCE_ASLEEP && !jp_finding(report, "io_bound") &&
-                     !jp_finding(report, "stuck_in_mpi");
+                     c->unanswered_s == 0;
     g_autofree double *reserved = reserved_cores(c);
     double cores = 0, staffed = 0, busy = 0;
     for (size_t n = 0; n < report->nodes.count; n++) {
@@ -314,7 +317,7 @@ void jp_rule_slow_node(struct jp_case *c)
 {
     const struct jp_report *report = c->report;
     size_t count = report->nodes.count, slow = 0;
-    if (count < 2 || jp_finding(report, "stuck_in_mpi"))
+    if (count < 2 || c->unanswered_s > 0)
         return;
     g_autofree double *work = g_new(double, count);
     for (size_t n = 0; n < count; n++) {

@@ -14,7 +14,7 @@ static const struct {
     double min_runtime_s;
     double imbalance, communication, starved, preempted_s;
     double small_bytes, small_share, small_per_s, small_loss, small_bytes_per_s;
-    double stuck_s, stuck_share, stuck_surely_s;
+    double stuck_s, stuck_share, stuck_surely_s, together_s;
     double slow_node, slow_hardware, slow_minority;
     double fills_node, idle_cores;
     double bytes_per_core_s, flops_per_byte, stalled_ipc;
@@ -30,7 +30,7 @@ static const struct {
     .imbalance = 0.15,
     /* Of the run, lost by even the busiest rank. Codes that scale well stay under 20%. */
     .communication = 0.3,
-    /* Of a CPU for each rank, none of it given up. Daemons take a few percent, not a fifth. */
+    /* Of a CPU for each rank, which waits for the rest. Daemons take a few percent, not a fifth. */
     .starved = 0.8,
     /* The longest that one involuntary switch keeps a thread away: a cgroup's CPU period. */
     .preempted_s = 0.1,
@@ -51,6 +51,8 @@ static const struct {
     .stuck_s = 0.5,
     .stuck_share = 0.1,
     .stuck_surely_s = 300,
+    /* Ranks that get one signal end within this time of each other. */
+    .together_s = 0.1,
 
     /* More time outside MPI than the median node. Equal nodes differ by about 5%. */
     .slow_node = 0.15,
@@ -111,6 +113,7 @@ struct jp_case {
     struct jp_node_sums *nodes;
     double ranks, threads; /* that have data */
     double busy_cores;     /* that those threads can occupy */
+    double unanswered_s;   /* in long calls that never returned; set by jp_rule_stuck_in_mpi */
 };
 
 void jp_case_add(struct jp_case *c, const char *id, const char *title, double stake,

@@ -72,6 +72,12 @@ int main(int argc, char **argv)
     } else if (strcmp(fault, "sleep") == 0) {
         for (int step = 0; step < 500; step++)
             usleep(2000);
+    } else if (strcmp(fault, "nap") == 0) {
+        sleep(rank == 0);
+    } else if (strcmp(fault, "crash") == 0) {
+        work_until(start + 0.6);
+        if (rank == 1)
+            raise(SIGSEGV);
     } else if (strcmp(fault, "write") == 0) {
         write_until(rank, start + 1);
     } else if (strcmp(fault, "leak") == 0) {

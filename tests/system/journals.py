@@ -149,7 +149,7 @@ class Job:
         # Per rank and second.
         self.totals = {"cpu_user_time": 0.99, "cpu_system_time": 0.01, "context_switches": 100,
                        "involuntary_switches": 90, "migrations": 0, "storage_read_bytes": 0,
-                       "storage_write_bytes": 0}
+                       "storage_write_bytes": 0, "cpu_wait_time": 0}
         self.shape = steady  # of the events and the time in MPI
         self.memory_shape = steady  # times max_rss_bytes
         self.gpus = []  # the utilization of each GPU of a node, in percent

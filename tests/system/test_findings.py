@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import Report, mpirun, profile, program
-from journals import FINALIZED, RATES, Job
+from harness import Report, mpirun, profile, program, start
+from journals import ABORTED, EXITED, FINALIZED, KILLED, RATES, Job
 
 SCALAR, VECTOR = "FP_ARITH_INST_RETIRED_SCALAR_DOUBLE", "FP_ARITH_INST_RETIRED_256B_PACKED_DOUBLE"
 
@@ -83,7 +83,7 @@ def test_communication_bound(judge):
 def test_waiting_for_partners_that_lack_a_cpu_gets_other_advice(tmp_path):
     job = chatty(1000, 1 << 20, 76.8)
     assert "MPI_Isend" in Report(job.write(tmp_path / "a.h5"))["findings"][0]["advice"]
-    job.ranks["cpu_s"] = 40
+    job.ranks["cpu_s"], job.totals["cpu_wait_time"] = 40, 0.75
     contention, communication = Report(job.write(tmp_path / "b.h5"))["findings"]
     assert contention["id"] == "cpu_contention" and "only 25% of a CPU" in contention["text"]
     assert "CPUs of your own" in communication["advice"]
@@ -91,13 +91,21 @@ def test_waiting_for_partners_that_lack_a_cpu_gets_other_advice(tmp_path):
 
 def test_cpu_contention(judge):
     job = chatty(1000, 1 << 20, 150)
-    job.ranks["cpu_s"] = 0.17 * 160
+    job.ranks["cpu_s"], job.totals["cpu_wait_time"] = 0.17 * 160, 0.83
     assert list(judge(job)) == ["cpu_contention", "communication_bound"]
-    job.ranks["cpu_s"] = 0.9 * 160
+    job.ranks["cpu_s"], job.totals["cpu_wait_time"] = 0.9 * 160, 0.1
     assert list(judge(job)) == ["communication_bound"]
     job = placed(["0", "0"])
-    job.ranks["cpu_s"] = 80
+    job.ranks["cpu_s"], job.totals["cpu_wait_time"] = 80, 0.5
     assert list(judge(job)) == ["oversubscribed"]
+
+
+def test_a_sleeping_rank_is_not_pushed_aside(judge):
+    job = waiting_for(Job(ranks_per_node=2, sockets=1), lambda rank: rank == 0, 150)
+    job.ranks["cpu_s"][0] = 3
+    assert list(judge(job))[0] == "load_imbalance" and "cpu_contention" not in judge(job)
+    del job.totals["cpu_wait_time"]
+    assert "cpu_contention" not in judge(job)
 
 
 def test_small_messages(judge):
@@ -162,7 +170,10 @@ def asleep(switches=1000):
 
 def test_sleeping_ranks_idle_but_those_pushed_aside_do_not(judge):
     assert "they sleep" in judge(asleep())["idle_cores"]
-    assert list(judge(asleep(switches=100))) == ["cpu_contention"]
+    job = asleep(switches=100)
+    assert list(judge(job)) == ["idle_cores"]
+    job.totals["cpu_wait_time"] = 0.9
+    assert list(judge(job)) == ["cpu_contention"]
 
 
 def test_numa_straddle(judge):
@@ -287,6 +298,31 @@ def test_a_job_that_was_killed_at_work_is_not_stuck(judge):
     assert judge(job) == {}
 
 
+def losing_a_rank(state, code, runtime, waited, outlived):
+    """Rank 1 ends outside MPI, and the others, in a barrier, get SIGTERM `outlived` s later."""
+    job = Job(ranks_per_node=4, runtime=runtime)
+    job.kill(dict.fromkeys([0, 2, 3], "MPI_Barrier"), seconds=waited)
+    job.ranks["code"] = 15
+    job.ranks["state"][1], job.ranks["code"][1] = state, code
+    job.ranks["runtime_s"][1] = job.ranks["cpu_s"][1] = runtime - outlived
+    return job
+
+
+@pytest.mark.parametrize("state, code", [(KILLED, 11), (KILLED, 9), (EXITED, 3), (ABORTED, 42)])
+def test_waiting_for_a_dead_rank_is_no_hang(judge, state, code):
+    assert judge(losing_a_rank(state, code, 1.7, waited=1, outlived=1)) == {}
+    assert judge(losing_a_rank(state, code, 900, waited=600, outlived=600)) == {}
+    text = judge(losing_a_rank(state, code, 900, waited=630, outlived=30))["stuck_in_mpi"]
+    assert "up to 10 min 00 s" in text
+
+
+def test_waiting_for_a_rank_that_then_fails_is_no_hang_but_for_one_that_is_stopped_is(judge):
+    for state, code in (KILLED, 11), (EXITED, 3), (ABORTED, 42):
+        assert judge(losing_a_rank(state, code, 10, waited=9, outlived=1)) == {}
+    for state, code in (KILLED, 15), (EXITED, 0):
+        assert "stuck_in_mpi" in judge(losing_a_rank(state, code, 10, waited=9, outlived=0.01))
+
+
 # Real jobs. Others may be using the machine, so only the fault in question is looked at.
 
 def real(folder, fault, ranks=2, binding="core", **options):
@@ -312,6 +348,31 @@ def test_real_communication(tmp_path):
 
 def test_real_sleepers(tmp_path):
     assert "they sleep" in real(tmp_path, "sleep")["idle_cores"]
+
+
+def test_a_real_sleeper_does_not_wait_for_a_cpu(tmp_path):
+    report = profile(tmp_path, *mpirun("openmpi", 2), "--bind-to", "core", program("faults.c"),
+                     "nap")
+    waits, found = report.values("cpu_wait_time", "rank"), texts(report)
+    assert waits[0] < 0.5 and found["load_imbalance"].startswith("Rank 0 ")
+    assert "cpu_contention" not in found or waits[0] + waits[1] > 0.4
+
+
+def test_real_contention(tmp_path):
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    with start(*pinned, "sh", "-c", "while :; do :; done") as rival:
+        try:
+            report = profile(tmp_path, *mpirun("openmpi", 1), "--bind-to", "none",
+                             program("faults.c"), wrapper=pinned)
+        finally:
+            rival.kill()
+    assert "cpu_contention" in texts(report)
+    job = report["job"]
+    assert 0.2 < report.values("cpu_wait_time", "rank")[0] < job["rank_s"] - job["cpu_s"] + 0.1
+
+
+def test_a_real_crash_is_no_hang(tmp_path):
+    assert "stuck_in_mpi" not in real(tmp_path, "crash", status=None)
 
 
 def test_real_unbound_ranks(tmp_path):
