@@ -1,32 +1,6 @@
 /* check.c - `jobprof check`: what this machine can measure, found by measuring. */
-#include "aggregate/build.h"
-#include "aggregate/file.h"
-#include "common/install.h"
 #include "common/text.h"
 #include "tools/command.h"
-
-#include <unistd.h>
-
-static struct jp_report *probe(struct jp_error *err)
-{
-    g_autofree char *agent = jp_install_path("libexec/jobprof/jobprof-agent");
-    g_autoptr(GError) error = NULL;
-    int fd;
-    if (!g_spawn_async_with_pipes(NULL, (char *[]){agent, "--probe", NULL}, NULL,
-                                  G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL, NULL, &fd, NULL,
-                                  &error)) {
-        jp_fail(err, "%s", error->message);
-        return NULL;
-    }
-    FILE *journal = fdopen(fd, "r");
-    struct jp_report *report = jp_report_new();
-    if (jp_file_create(report, NULL, err) < 0 || jp_build_from_stream(report, journal, err) < 0) {
-        jp_fail_within(err, "the agent '%s'", agent);
-        g_clear_pointer(&report, jp_report_close);
-    }
-    fclose(journal);
-    return report;
-}
 
 /* Prints `text` after a label, in lines that fit a terminal. */
 static void print_item(const char *label, const char *text)
@@ -105,12 +79,13 @@ static void print_machine(const struct jp_report *report)
 
 int jp_command_check(int argc, char **argv)
 {
-    const struct jp_usage_text usage = {"[FILE...]",
-                                        "Says what this machine can measure with the JOBPROF_ "
-                                        "settings in force, what would unlock\n"
-                                        "the rest, and which groups there are. With files, checks "
-                                        "groups and configurations instead.",
-                                        0, -1};
+    const struct jp_usage_text usage = {
+        "[FILE|GROUP...]",
+        "Says what this machine can measure with the JOBPROF_ "
+        "settings in force, what would unlock\n"
+        "the rest, and which groups there are. With files or names of groups,\n"
+        "checks those groups and configurations instead.",
+        0, -1};
     char **files = jp_command_parse(argc, argv, &usage, NULL);
     if (*files) {
         bool usable = true;
@@ -119,7 +94,7 @@ int jp_command_check(int argc, char **argv)
         return usable ? 0 : JP_EXIT_BAD_FILE;
     }
     struct jp_error err;
-    struct jp_report *report = probe(&err);
+    struct jp_report *report = jp_check_probe(NULL, &err);
     if (!report) {
         jp_complain("%s", err.text);
         return JP_EXIT_BAD_FILE;

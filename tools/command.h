@@ -31,9 +31,14 @@ char **jp_command_parse(int argc, char **argv, const struct jp_usage_text *usage
 /* The one-screen summary, as `jobprof report` prints it by default. */
 int jp_summary_print(struct jp_report *report, FILE *out, struct jp_error *err);
 
+/* The report of a short trial by the agent, or NULL. With a `config`, the trial is of its
+ * collectors alone; without one, of the JOBPROF_ settings in force. */
+struct jp_report *jp_check_probe(const char *config, struct jp_error *err);
+
 /* The parts of `jobprof check` that concern groups and configurations. The first prints a verdict
- * on one file and returns whether it has no fault; the second lists this processor's groups. */
-bool jp_check_file(const char *path);
+ * on one file or named group and returns whether it has no fault; the second lists this
+ * processor's groups. */
+bool jp_check_file(const char *name);
 void jp_check_list_groups(void);
 
 #endif

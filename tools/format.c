@@ -229,6 +229,17 @@ GPtrArray *jp_gaps(const struct jp_report *report)
     return gaps;
 }
 
+bool jp_note_is_bad_option(const struct jp_note_row *note)
+{
+    return note->failure && g_pattern_match_simple("*option '*' must be *", note->text);
+}
+
+bool jp_note_is_on_configuration(const struct jp_note_row *note)
+{
+    return jp_note_is_bad_option(note) || g_str_has_prefix(note->text, "unknown option '") ||
+           g_str_has_prefix(note->text, "jobprof has no collector '");
+}
+
 struct jp_phrase jp_job_size(const struct jp_job_row *job)
 {
     return jp_phrase("%s on %s", jp_plural(job->ranks, "rank").text,

@@ -62,4 +62,9 @@ struct jp_phrase jp_date(double unix_time);
 /* What jobprof itself cost the worst rank and node, in a sentence without a full stop. */
 struct jp_phrase jp_own_cost(const struct jp_job_row *job);
 
+/* Whether a note tells of a collector's option of the wrong type; and of that, or of an unknown
+ * collector or option. */
+bool jp_note_is_bad_option(const struct jp_note_row *note);
+bool jp_note_is_on_configuration(const struct jp_note_row *note);
+
 #endif

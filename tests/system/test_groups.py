@@ -22,7 +22,8 @@ def check(*files, **options):
 
 def totals(path):
     """Event sets, events and metrics of a file without faults."""
-    verdict = re.search(r": ok \((\d+) event sets?, (\d+) events?, (\d+) metrics?\)\n$",
+    verdict = re.search(r": ok \((?:\d+ collectors?, )?"
+                        r"(\d+) event sets?, (\d+) events?, (\d+) metrics?\)\n$",
                         check(path).stdout)
     return tuple(map(int, verdict.groups()))
 
@@ -100,3 +101,26 @@ def test_one_message_for_a_bad_file(tmp_path, make, cause):
 
 def test_groups_are_listed_with_descriptions():
     assert re.search(r"^Built-in groups:\n(  .*\n)*  overview +\w", check().stdout, re.M)
+
+
+@pytest.mark.parametrize("config, status, verdict, note", [
+    ('{"memstats": {}}', 0, "ok (1 collector,", "c.json: jobprof has no collector 'memstats'"),
+    ('{"memstat": {"numa_stats": "true"}}', 1, "1 bad option (1 collector,",
+     "memstat: option 'numa_stats' must be true or false"),
+    ('{"netstat": {"include_device": ["eth0"]}}', 0, "ok (1 collector,",
+     "netstat: unknown option 'include_device' is ignored"),
+    ('{"nvidia": {}, "ibstat": {}, "memstat": {}}', 0, "ok (3 collectors,", None),
+    ('{"likwid": {"eventsets": [{"events": {"PMC0": "X"}, '
+     '"metrics": [{"name": "m", "calc": "PMC0"}]}]}}', 0, "ok (1 collector,",
+     'no metric has "publish": true, so a report shows none of them')])
+def test_what_a_configuration_would_not_measure(tmp_path, config, status, verdict, note):
+    (tmp_path / "c.json").write_text(config)
+    first, *notes = check("c.json", cwd=tmp_path, status=status,
+                          env={"JOBPROF_GROUPS": "nonsense"}).stdout.splitlines()
+    assert first.startswith(f"c.json: {verdict}") and notes == ([f"  {note}"] if note else [])
+
+
+def test_a_group_by_its_name_unless_a_file_has_it(tmp_path):
+    assert "/overview.json: ok (" in check("overview", cwd=tmp_path).stdout
+    (tmp_path / "overview").write_text(GROUP)
+    assert check("overview", cwd=tmp_path).stdout.startswith("overview: ok (1 event set,")
