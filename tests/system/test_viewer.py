@@ -38,7 +38,7 @@ def test_the_summary(sound):
     assert_one_screen(text)
     assert text.startswith("./solver -n 4096\n16 ranks on 2 nodes (16 CPUs), 2 min 40 s "
                            "from 2027-01-15 08:00\n")
-    assert "98% outside MPI (load balance 100%, communication 98%)" in text
+    assert "98% useful work (load balance 100%, communication 98%)" in text
     assert "No findings" in text
     assert cells(text, "Floating point")[1] == "160 GFLOP/s"
     assert cells(text, "Memory bandwidth")[1:4] == ["13.8 GB/s", "2.30-4.61 GB/s",
@@ -69,6 +69,7 @@ def test_a_job_with_everything_wrong_fits_one_screen(tmp_path):
     job.cpus, job.gpus, job.missing_nodes = ["3-4"] * 8, [0, 0], {2}
     job.text["environment"] = {"CUDA_VISIBLE_DEVICES": "0,1"}
     job.memory_shape = lambda t: t
+    job.text["notes"] = [f"note {i} " * 30 for i in range(5)]
     job.refused = {name: f"{name} is busy, " * 9 for name in RATES if name[:2] in ("FP", "PW")}
     job.failures = {f"source{i}": f"reason {i} " * 30 for i in range(6)}
     job.kill({r: ("MPI_Recv", "MPI_Wait", "MPI_Bcast", "MPI_Send")[r % 4] for r in range(15)}, 99)
@@ -80,6 +81,40 @@ def test_a_job_with_everything_wrong_fits_one_screen(tmp_path):
     assert job.text["command"].strip() in everything
     for part in (*job.failures, "oversubscribed", "idle_gpu", "memory_growth", "numa_straddle"):
         assert part in everything
+
+
+@pytest.mark.parametrize("note", [
+    "the launcher's processes are separate MPI jobs, of which this is one; check that launcher and "
+    "MPI library match (srun --mpi=...)", "jobprof has no collector 'memstats'",
+    "there is no group 'X' for this processor (skylakeX); 'jobprof check' lists the groups; "
+    "measuring with the defaults instead"])
+def test_notes_on_what_was_not_meant_are_on_the_first_screen(tmp_path, note):
+    job = Job()
+    job.text["notes"] = [note]
+    job.failures = {"memstat": "option 'numa_stats' must be true or false"}
+    text = report(job.write(tmp_path / "job.h5"))
+    assert_one_screen(text)
+    assert f"Note {note} memstat: option 'numa_stats' must be" in " ".join(text.split())
+
+
+def test_the_second_finding_has_its_next_step(tmp_path):
+    job = Job()
+    job.call("MPI_Barrier", count=100, seconds=(job.ranks["rank"] != 3) * 60)
+    job.call("MPI_Alltoall", count=100, size=1 << 20, seconds=50)
+    job.refused = dict.fromkeys(["PWR_PKG_ENERGY"], "RAPL is closed to users, " * 4)
+    text = report(job.write(tmp_path / "job.h5"))
+    assert_one_screen(text)
+    assert text.count("Try: ") == 2 and "Floating point" in text
+
+
+def test_dead_ends_say_where_to_go(tmp_path, sound):
+    assert "takes the events that --events lists" in report(sound, "-m", "x=page_faults/time",
+                                                            status=2)
+    assert "time in MPI over their run time" in report(sound, "-m", "mpi_share")
+    job = Job()
+    job.refused = dict.fromkeys((name for s in job.plan["sets"] for _, name in s["events"]), "none")
+    assert report(job.write(tmp_path / "job.h5"), "--by", "core") == (
+        "Nothing was measured by core. There are values by rank, node.\n")
 
 
 def test_a_killed_job_shows_where_its_ranks_were(tmp_path):

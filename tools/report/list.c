@@ -54,10 +54,10 @@ static const GOptionEntry options[] = {
 
 static const struct jp_usage_text usage = {
     "[FOLDER|REPORT...]",
-    "Prints one line for each report in the folders and below them. The columns are start, user,\n"
-    "program, status, ranks, nodes, runtime [s], cpu_hours, efficiency [%], waste (the CPU hours "
-    "at\n"
-    "stake in the first finding), findings and path.",
+    "Prints one line for each report in the folders and below them. In a folder, only names\n"
+    "that end in .h5 or .parts are looked at; give any other report by its name.\n"
+    "The columns are start, user, program, status, ranks, nodes, runtime [s], cpu_hours,\n"
+    "efficiency [%], waste (the CPU hours at stake in the first finding), findings and path.",
     0, -1};
 
 /* A field is never empty and has no blank, so that the columns can be counted. */

@@ -107,8 +107,10 @@ static void print_units(struct jp_screen *screen, const struct jp_report *report
                        jp_count(values->len).text, jp_scope_names[metric->scope]);
 }
 
-static const char *meaning_of(const struct jp_metric_row *metric)
+static const char *meaning_of(const struct jp_report *report, const struct jp_metric_row *metric)
 {
+    if (jp_metric_quantity(report, metric) == JP_Q_MPI_SHARE)
+        return "the ranks' time in MPI over their run time";
     switch (metric->kind) {
     case JP_KIND_GAUGE:
     case JP_KIND_PEAK:
@@ -135,7 +137,7 @@ int jp_view_metric(struct jp_screen *screen, struct jp_report *report,
     jp_screen_line(screen, JP_BOLD, "%s%s%s%s of group %s", metric->name, *metric->unit ? " [" : "",
                    metric->unit, *metric->unit ? "]" : "", metric->group);
     print_field(screen, "Formula", metric->formula);
-    print_field(screen, "Value", meaning_of(metric));
+    print_field(screen, "Value", meaning_of(report, metric));
     if (isnan(job)) {
         print_field(screen, "Job", jp_report_text(report, "not measured: %s", metric->unavailable));
     } else {

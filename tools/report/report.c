@@ -71,9 +71,9 @@ static int derive(struct jp_report *report, const char *definition, struct jp_er
         report->metrics.row[index].unit = unit;
     } else if (strstr(err->text, "is not defined")) {
         g_strlcat(err->text,
-                  report->events.count ? "; --events lists the events, and a counter that held "
-                                         "several cannot stand for one"
-                                       : "; the report has no hardware events",
+                  report->events.count
+                      ? "; a formula takes the events that --events lists"
+                      : "; a formula takes hardware events, and the report has none",
                   sizeof err->text);
     }
     return index;

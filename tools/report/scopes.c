@@ -187,6 +187,21 @@ static void print_view(struct jp_screen *screen, struct view *view, enum jp_scop
         jp_screen_line(screen, JP_FAINT, "%s", jp_shared_legend);
 }
 
+static void print_nothing(struct jp_screen *screen, const struct jp_report *report,
+                          enum jp_scope asked)
+{
+    /* Ranks and nodes always have rows of their own. */
+    bool has_values[JP_SCOPES] = {[JP_SCOPE_RANK] = true, [JP_SCOPE_NODE] = true};
+    JP_EACH (metric, report->metrics)
+        has_values[metric->scope] |= metric->min_node >= 0;
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (enum jp_scope scope = 0; scope < JP_SCOPE_JOB; scope++)
+        if (has_values[scope] && scope != asked)
+            g_string_append_printf(others, "%s%s", others->len ? ", " : "", jp_scope_names[scope]);
+    jp_screen_line(screen, JP_PLAIN, "Nothing was measured by %s. There are values by %s.",
+                   jp_scope_names[asked], others->str);
+}
+
 static int print_table(struct jp_screen *screen, struct jp_report *report, enum jp_scope scope,
                        const GPtrArray *metrics, const char *group, struct jp_error *err)
 {
@@ -208,7 +223,7 @@ static int print_table(struct jp_screen *screen, struct jp_report *report, enum 
     if (has_own_columns || values->len > 0)
         print_view(screen, &view, scope);
     else if (metrics->len == 0)
-        jp_screen_line(screen, JP_PLAIN, "Nothing was measured by %s.", jp_scope_names[scope]);
+        print_nothing(screen, report, scope);
     for (guint i = 0; i < metrics->len && values->len == 0; i++) {
         const struct jp_metric_row *metric = metrics->pdata[i];
         if (metric->min_node < 0)

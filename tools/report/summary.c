@@ -11,6 +11,7 @@ enum {
     FINDINGS_IN_FULL = 2,
     CALL_ROWS = 3,
     GAP_LINES = 4,
+    WARNING_LINES = 4,
     ALIKE_BYTES = 40,
     /* A table of more ranks would be slow to read for one line of the summary. */
     MAX_RANKS_READ = 16384,
@@ -62,13 +63,44 @@ static int print_ending(struct jp_screen *screen, struct jp_report *report, stru
     return 0;
 }
 
+/* A note that says that the report is not of what the user meant. */
+static bool is_warning(const struct jp_note_row *note)
+{
+    if (strcmp(note->topic, "job") == 0)
+        return !strstr(note->text, "SIGTERM"); /* which is part of how the job ended */
+    return jp_note_is_on_configuration(note) || strstr(note->text, "section has no option");
+}
+
+static void print_warnings(struct jp_screen *screen, const struct jp_report *report)
+{
+    size_t left = 0, end = screen->lines + WARNING_LINES;
+    JP_EACH (note, report->notes)
+        left += is_warning(note);
+    const char *lead = "Note        ";
+    JP_EACH (note, report->notes) {
+        if (!is_warning(note))
+            continue;
+        size_t room = end - screen->lines - (left > 1);
+        if (room == 0) {
+            jp_screen_line(screen, JP_PLAIN, "%sand %zu more; see --all", lead, left);
+            return;
+        }
+        g_autofree char *text = strcmp(note->topic, "job") == 0
+                                    ? g_strdup(note->text)
+                                    : g_strdup_printf("%s: %s", note->topic, note->text);
+        jp_screen_paragraph(screen, JP_WARN, lead, text, room);
+        lead = "            ";
+        left--;
+    }
+}
+
 static void print_efficiency(struct jp_screen *screen, const struct jp_job_row *job)
 {
     if (isnan(job->parallel_efficiency))
         return;
     g_autofree char *bar = jp_bar(screen, job->parallel_efficiency, 10);
     struct jp_phrase text =
-        jp_phrase("%s %s outside MPI (load balance %s, communication %s)", bar,
+        jp_phrase("%s %s useful work (load balance %s, communication %s)", bar,
                   jp_percent(job->parallel_efficiency).text, jp_percent(job->load_balance).text,
                   jp_percent(job->communication_efficiency).text);
     print_field(screen, "Efficiency  ", text.text);
@@ -90,28 +122,29 @@ static void print_resources(struct jp_screen *screen, const struct jp_job_row *j
 }
 
 static void print_finding(struct jp_screen *screen, const struct jp_finding_row *finding,
-                          size_t number, bool in_full)
+                          size_t number, bool evidence, bool advice)
 {
     jp_screen_line(screen, jp_finding_is_grave(finding) ? JP_BAD : JP_WARN,
                    "%zu. %s: %s at stake [%s]", number, finding->title,
                    jp_percent(finding->stake).text, finding->id);
-    if (!in_full)
-        return;
-    jp_screen_paragraph(screen, JP_PLAIN, "   ", finding->text, 3);
-    jp_screen_paragraph(screen, JP_BOLD, "   Try: ", finding->advice, 3);
+    if (evidence)
+        jp_screen_paragraph(screen, JP_PLAIN, "   ", finding->text, 3);
+    if (advice)
+        jp_screen_paragraph(screen, JP_BOLD, "   Try: ", finding->advice, 3);
 }
 
-/* Prints the first `in_full` findings with their evidence, and as many titles as there is room. */
+/* Prints the first `in_full` findings with their evidence, the first `advised` with their next
+ * step, and as many titles as there is room. */
 static void print_findings(struct jp_screen *screen, const struct jp_report *report, size_t in_full,
-                           size_t max_lines)
+                           size_t advised, size_t max_lines)
 {
     size_t start = screen->lines, count = report->findings.count;
     for (size_t i = 0; i < count; i++) {
-        if (i >= in_full && i + 1 < count && screen->lines - start + 1 >= max_lines) {
+        if (i >= advised && i + 1 < count && screen->lines - start + 1 >= max_lines) {
             jp_screen_line(screen, JP_WARN, "   and %zu more", count - i);
             return;
         }
-        print_finding(screen, &report->findings.row[i], i + 1, i < in_full);
+        print_finding(screen, &report->findings.row[i], i + 1, i < in_full, i < advised);
     }
 }
 
@@ -121,7 +154,18 @@ static struct jp_screen draft_of(const struct jp_screen *screen, GString *text)
     return (struct jp_screen){text, 0, screen->colour, screen->unicode, screen->clip};
 }
 
-static void print_verdict(struct jp_screen *screen, const struct jp_report *report, size_t room)
+static long lines_of_findings(const struct jp_screen *screen, const struct jp_report *report,
+                              size_t in_full, size_t advised, size_t max_lines)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct jp_screen draft = draft_of(screen, text);
+    print_findings(&draft, report, in_full, advised, max_lines);
+    return (long)draft.lines;
+}
+
+/* `spare` lines beyond `room` may be taken for the next step of the second finding. */
+static void print_verdict(struct jp_screen *screen, const struct jp_report *report, size_t room,
+                          long spare)
 {
     if (report->findings.count == 0) {
         if (jp_findings_apply(report->job))
@@ -129,18 +173,20 @@ static void print_verdict(struct jp_screen *screen, const struct jp_report *repo
         else
             jp_screen_line(screen, JP_PLAIN, "No findings: the run was too short to judge.");
     } else if (!screen->clip) {
-        print_findings(screen, report, SIZE_MAX, SIZE_MAX);
+        print_findings(screen, report, SIZE_MAX, SIZE_MAX, SIZE_MAX);
     } else {
-        g_autoptr(GString) text = g_string_new(NULL);
-        struct jp_screen draft = draft_of(screen, text);
-        print_findings(&draft, report, FINDINGS_IN_FULL, SIZE_MAX);
-        print_findings(screen, report, draft.lines <= room ? FINDINGS_IN_FULL : 1, room);
+        bool in_full = lines_of_findings(screen, report, FINDINGS_IN_FULL, FINDINGS_IN_FULL,
+                                         SIZE_MAX) <= (long)room;
+        bool advised =
+            lines_of_findings(screen, report, 1, FINDINGS_IN_FULL, room) <= (long)room + spare;
+        print_findings(screen, report, in_full ? FINDINGS_IN_FULL : 1,
+                       in_full || advised ? FINDINGS_IN_FULL : 1, room);
     }
 }
 
 void jp_view_findings(struct jp_screen *screen, const struct jp_report *report)
 {
-    print_verdict(screen, report, SIZE_MAX);
+    print_verdict(screen, report, SIZE_MAX, 0);
 }
 
 /* "a, b and 7 more: reason" */
@@ -217,9 +263,9 @@ static void print_notes(struct jp_screen *screen, const struct jp_report *report
     }
 }
 
-static void print_foot(struct jp_screen *screen, const struct jp_report *report)
+static void print_foot(struct jp_screen *screen, const struct jp_report *report, bool with_calls)
 {
-    if (report->functions.count > 0) {
+    if (with_calls && report->functions.count > 0) {
         jp_screen_blank(screen);
         jp_view_calls(screen, report, screen->clip ? CALL_ROWS : SIZE_MAX);
     }
@@ -248,14 +294,23 @@ int jp_view_summary(struct jp_screen *screen, struct jp_report *report, struct j
     g_autoptr(GPtrArray) metrics = screen->clip ? jp_main_metrics(report) : all_metrics(report);
     g_autoptr(GString) foot_text = g_string_new(NULL);
     struct jp_screen foot = draft_of(screen, foot_text);
-    print_foot(&foot, report);
+    print_foot(&foot, report, true);
 
     print_job(screen, report);
     if (print_ending(screen, report, err) < 0)
         return -1;
+    if (screen->clip)
+        print_warnings(screen, report);
     print_efficiency(screen, report->job);
     print_resources(screen, report->job);
     jp_screen_blank(screen);
+
+    /* On a crowded screen, the calls give way to the first finding. */
+    long least = MAX(lines_of_findings(screen, report, 1, 1, 1), 1);
+    if (screen->clip && (long)(screen->lines + foot.lines) + least > MAX_LINES) {
+        foot = draft_of(screen, g_string_truncate(foot_text, 0));
+        print_foot(&foot, report, false);
+    }
 
     /* The metrics get what the findings leave: at least a blank, a heading, rows and a legend. */
     long room = MAX_LINES - (long)(screen->lines + foot.lines);
@@ -263,7 +318,8 @@ int jp_view_summary(struct jp_screen *screen, struct jp_report *report, struct j
                             ? room
                             : CLAMP(room - 3 - MIN((long)metrics->len, 4), 1, FINDING_LINES);
     size_t before = screen->lines;
-    print_verdict(screen, report, (size_t)for_findings);
+    print_verdict(screen, report, (size_t)for_findings,
+                  MAX(room - 3 - MIN((long)metrics->len, 2) - for_findings, 0));
     room -= (long)(screen->lines - before) + 3;
     if (metrics->len > 0 && (room > 0 || !screen->clip)) {
         jp_screen_blank(screen);

@@ -114,12 +114,13 @@ void jp_html_summary(struct jp_page *page)
     if (!complete)
         write_ending(page);
     jp_html(page, "<div class=tiles id=efficiency>");
-    write_efficiency(page, "Parallel efficiency", job->parallel_efficiency,
-                     "The ranks' time that is spent outside MPI");
+    write_efficiency(
+        page, "Parallel efficiency", job->parallel_efficiency,
+        "The share of the run that the average rank works: not in MPI, and not yet ended");
     write_efficiency(page, "Load balance", job->load_balance,
                      "The average rank's work against the busiest one's");
     write_efficiency(page, "Communication efficiency", job->communication_efficiency,
-                     "The busiest rank's time that is spent outside MPI");
+                     "The share of the run that the busiest rank works");
     double used = job->cpu_s / (job->runtime_s * job->hwthreads);
     jp_html(page, "<div class=card><h3>CPU time</h3><p class=figure>%s</p>",
             jp_duration(job->cpu_s).text);
