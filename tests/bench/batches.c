@@ -18,7 +18,7 @@ batch_fn fortran_profiled;
 
 #define REPEAT(call)                                                                               \
     for (int i = 0; i < calls; i++)                                                                \
-        call;                                                                                      \
+        (call);                                                                                    \
     break
 
 /* The cheapest call of each kind, since a longer one could hide part of a wrapper's cost. */

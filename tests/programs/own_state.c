@@ -150,5 +150,5 @@ int main(int argc, char **argv)
     static MPI_Request pending;
     MPI_Irecv(wildcard, sizeof wildcard, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD,
               &pending);
-    return 0; // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): left pending on purpose
+    return 0;
 }
