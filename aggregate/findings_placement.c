@@ -331,9 +331,11 @@ void jp_rule_slow_node(struct jp_case *c)
     if (slow_nodes == 0 || !(lost >= jp_threshold.slow_node / 2))
         return;
 
-    /* One rank with more to do is uneven load. A slow node holds back all of its ranks. */
+    /* One rank with more to do is uneven load. A slow node holds back all of its ranks, and
+     * by a share of the run, since next to no work may differ many times over by chance. */
+    double least = usual + fmax(limit - usual, jp_threshold.slow_node / 2 * c->job->runtime_s) / 2;
     JP_EACH (rank, report->ranks)
-        if ((size_t)rank->node == slow && rank->runtime_s - rank->mpi_s < (usual + limit) / 2)
+        if ((size_t)rank->node == slow && rank->runtime_s - rank->mpi_s < least)
             return;
     struct jp_phrase evidence = hardware_evidence(c, slow);
     if (!*evidence.text &&

@@ -132,7 +132,7 @@ class Job:
         self.runtime, self.run, self.start_time = runtime, "4711.0", 1.8e9
         self.hosts = [f"n{n:04}" for n in range(nodes)]
         self.missing_nodes = set()
-        self.text = {"tag": "", "user": "ada", "directory": "/scratch/ada", "program": "solver",
+        self.text = {"tag": "", "user": "u01", "directory": "/scratch/u01", "program": "solver",
                      "command": "./solver -n 4096", "mpi_library": "Open MPI v4.1.4",
                      "cpu": "Generated CPU", "kernel": "6.1.0", "environment": {}, "notes": []}
         count = nodes * ranks_per_node

@@ -81,9 +81,9 @@ def listed(jobs, *arguments):
 
 def test_one_line_for_each_report(jobs):
     assert listed(jobs, ".") == [line.split() for line in (
-        "2027-01-15T08:00 ada solver complete 8 1 160.0 0.36 98 0.00 - ./base.h5",
-        "2027-01-15T09:00 ada solver complete 8 1 200.0 0.44 77 0.09 load_imbalance ./slow.h5",
-        "2027-01-15T10:00 ada solver complete 32 4 50.0 0.44 98 0.00 - ./more/wide.h5",
+        "2027-01-15T08:00 u01 solver complete 8 1 160.0 0.36 98 0.00 - ./base.h5",
+        "2027-01-15T09:00 u01 solver complete 8 1 200.0 0.44 77 0.09 load_imbalance ./slow.h5",
+        "2027-01-15T10:00 u01 solver complete 32 4 50.0 0.44 98 0.00 - ./more/wide.h5",
         "2027-01-15T11:00 - my_solver partial 8 1 36.0 0.08 98 0.00 - ./killed.h5.parts")]
     assert [row[-1] for row in listed(jobs, "more", "killed.h5")] == ["more/wide.h5", "killed.h5"]
 

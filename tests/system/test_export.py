@@ -36,7 +36,7 @@ def test_json_holds_the_job(path):
     report = Report(path)
     assert report["job"].items() >= {
         "status": "complete", "ending": None, "command": "./solver -n 4096", "ranks": 8, "nodes": 2,
-        "runtime_s": 160, "missing_ranks": [], "user": "ada", "start_time": 1.8e9}.items()
+        "runtime_s": 160, "missing_ranks": [], "user": "u01", "start_time": 1.8e9}.items()
     useful = 160 - 3.2 - np.arange(8) / 3
     assert report["job"]["efficiency"] == pytest.approx({
         "parallel": useful.mean() / 160, "load_balance": useful.mean() / useful.max(),

@@ -80,7 +80,7 @@ def test_the_job_is_described(archive):
     meta, _, warnings = archive
     assert warnings == ""
     assert meta.items() >= {
-        "jobId": 4711, "user": "ada", "cluster": "alpha", "subCluster": "work", "project": "fluids",
+        "jobId": 4711, "user": "u01", "cluster": "alpha", "subCluster": "work", "project": "fluids",
         "numNodes": 2, "numHwthreads": 16, "numAcc": 4, "shared": "none", "jobState": "completed",
         "startTime": 1800000000, "duration": 160}.items()
     assert meta["resources"][1] == {"hostname": "n0001", "hwthreads": list(range(8)),

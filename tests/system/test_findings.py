@@ -198,6 +198,14 @@ def test_slow_node_without_counters(judge):
     assert "slow_node" not in judge(waiting_for(Job(nodes=4), lambda rank: rank % 8 == 2, 40))
 
 
+def test_one_busy_rank_among_idle_ones_is_no_slow_node(judge):
+    job = Job(nodes=4, ranks_per_node=2)
+    work = np.array([0.01, 150, 0.001, 0.001, 0.001, 0.001, 0.001, 0.001])
+    job.call("MPI_Allreduce", count=1, seconds=job.runtime - work)
+    findings = judge(job)
+    assert "load_imbalance" in findings and "slow_node" not in findings
+
+
 def streaming(flops=0.4e9, **options):
     """38.4 GB/s on 8 cores."""
     job = Job(**options)
