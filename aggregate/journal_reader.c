@@ -152,3 +152,21 @@ int jp_journals_read(FILE *file, bool (*visit)(const struct jp_journal *journal,
     hand_over(&journal, visit, data);
     return result;
 }
+
+static bool take_head(const struct jp_journal *journal, void *head)
+{
+    *(struct jp_journal_head *)head = (struct jp_journal_head){
+        journal->node->runtime_s, g_strdup(jp_json_get_text(journal->json, "tag"))};
+    return false;
+}
+
+bool jp_journal_peek(const char *path, struct jp_journal_head *head)
+{
+    *head = (struct jp_journal_head){0};
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    jp_journals_read(file, take_head, head, &(struct jp_error){0});
+    fclose(file);
+    return true;
+}

@@ -34,4 +34,13 @@ struct jp_journal {
 int jp_journals_read(FILE *file, bool (*visit)(const struct jp_journal *journal, void *data),
                      void *data, struct jp_error *err);
 
+struct jp_journal_head {
+    double runtime_s;
+    char *tag; /* the caller frees it */
+};
+
+/* What a file's first journal says of its run; zeroes if there is none. False if `path` is no
+ * regular file that can be read. */
+bool jp_journal_peek(const char *path, struct jp_journal_head *head);
+
 #endif

@@ -52,9 +52,9 @@ static char *name_for(const char *output, const char *run, int attempt)
 {
     if (attempt == 0)
         return g_strdup(output);
-    int stem = (int)strlen(output) - (g_str_has_suffix(output, ".h5") ? 3 : 0);
-    g_autofree char *count = attempt > 1 ? g_strdup_printf("-%d", attempt) : g_strdup("");
-    return g_strdup_printf("%.*s-%s%s%s", stem, output, run, count, output + stem);
+    g_autofree char *suffix =
+        attempt > 1 ? g_strdup_printf("-%s-%d", run, attempt) : g_strconcat("-", run, NULL);
+    return jp_report_variant(output, suffix);
 }
 
 /* Fails with EEXIST if there is a file already. NFS cannot do the first of the three ways, and
@@ -121,12 +121,6 @@ char *jp_merge(const char *parts, const char *run, const char *output, bool keep
     return path;
 }
 
-static bool take_age(const struct jp_journal *journal, void *age)
-{
-    *(double *)age = journal->node->runtime_s;
-    return false;
-}
-
 bool jp_parts_are_live(const char *parts, const char *run)
 {
     g_autoptr(GPtrArray) names = jp_parts_list(parts, run);
@@ -134,15 +128,12 @@ bool jp_parts_are_live(const char *parts, const char *run)
     for (guint i = 0; i < names->len && !live; i++) {
         g_autofree char *path = g_build_filename(parts, names->pdata[i], NULL);
         struct stat info;
-        bool running = g_str_has_suffix(path, JP_PART_RUNNING) && stat(path, &info) == 0 &&
-                       S_ISREG(info.st_mode);
-        FILE *file = running ? fopen(path, "re") : NULL;
-        if (!file)
+        struct jp_journal_head head;
+        if (!g_str_has_suffix(path, JP_PART_RUNNING) || stat(path, &info) != 0 ||
+            !jp_journal_peek(path, &head))
             continue;
-        double age = 0;
-        jp_journals_read(file, take_age, &age, &(struct jp_error){0});
-        fclose(file);
-        live = !jp_journal_is_stale((double)(time(NULL) - info.st_mtime), age);
+        live = !jp_journal_is_stale((double)(time(NULL) - info.st_mtime), head.runtime_s);
+        g_free(head.tag);
     }
     return live;
 }

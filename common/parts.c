@@ -25,6 +25,12 @@ char *jp_output_path(const char *output, const char *program, const char *run)
     return g_build_filename(path, name, NULL);
 }
 
+char *jp_report_variant(const char *report, const char *suffix)
+{
+    int stem = (int)strlen(report) - (g_str_has_suffix(report, ".h5") ? 3 : 0);
+    return g_strdup_printf("%.*s%s%s", stem, report, suffix, report + stem);
+}
+
 char *jp_report_place(const char *report, int place, struct jp_error *err)
 {
     if (place == 0) {

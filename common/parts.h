@@ -4,6 +4,7 @@
  *
  *     <run>+<first rank>+<host>.running   a node's journal; the rank has eight digits
  *     <run>+<first rank>+<host>.final     the same, once all of the node's ranks have ended
+ *     <run>+<first rank>+<host>.draft     the next one, or the one before; not to be read
  *     <run>+gathered                      the journals that rank 0 received, one after another
  *     <run>+uneven                        empty: some rank is known not to be profiled
  *     <run>+writing                       empty: an agent has taken on writing the report
@@ -19,12 +20,16 @@
 #define JP_PARTS ".parts"
 #define JP_PART_RUNNING ".running"
 #define JP_PART_FINAL ".final"
+#define JP_PART_DRAFT ".draft"
 #define JP_PART_GATHERED "+gathered"
 #define JP_PART_UNEVEN "+uneven"
 #define JP_PART_WRITING "+writing"
 
 /* The absolute path of a run's report, for a JOBPROF_OUTPUT that may be NULL or a folder. */
 char *jp_output_path(const char *output, const char *program, const char *run);
+
+/* The path with `suffix` before its ".h5", or at its end if it has none. */
+char *jp_report_variant(const char *report, const char *suffix);
 
 enum { JP_PLACES = 4 };
 

@@ -56,8 +56,7 @@ int jp_command_merge(int argc, char **argv)
     if (!output) {
         /* The report's own name stays free for the job to finish with. */
         g_autofree char *own = report_of(parts);
-        int stem = (int)strlen(own) - (g_str_has_suffix(own, ".h5") ? 3 : 0);
-        output = g_strdup_printf("%.*s%s%s", stem, own, live ? "-so-far" : "", own + stem);
+        output = jp_report_variant(own, live ? "-so-far" : "");
     }
     struct jp_error err;
     g_autofree char *report = jp_merge(parts, run, output, keep, &err);

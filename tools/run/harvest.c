@@ -52,20 +52,12 @@ struct jp_harvest *jp_harvest_begin(const char *output, const char *tag)
     return harvest;
 }
 
-static bool take_tag(const struct jp_journal *journal, void *tag)
-{
-    *(char **)tag = g_strdup(jp_json_get_text(journal->json, "tag"));
-    return false;
-}
-
 static bool is_our_journal(const struct jp_harvest *harvest, const char *parts, const char *name)
 {
-    g_autofree char *path = g_build_filename(parts, name, NULL), *tag = NULL;
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-    if (file) {
-        jp_journals_read(file, take_tag, &tag, &(struct jp_error){0});
-        fclose(file);
-    }
+    g_autofree char *path = g_build_filename(parts, name, NULL);
+    struct jp_journal_head head;
+    jp_journal_peek(path, &head);
+    g_autofree char *tag = head.tag;
     return g_strcmp0(tag, harvest->tag) == 0;
 }
 
