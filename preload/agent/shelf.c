@@ -79,18 +79,34 @@ static bool write_all(int fd, const guint8 *bytes, size_t size)
 
 static int open_draft(const struct jp_shelf *shelf, char **name)
 {
-    *name = g_strconcat(shelf->stem, ".draft", NULL);
+    *name = g_strconcat(shelf->stem, JP_PART_DRAFT, NULL);
+    /* It is the journal before the last, which someone may still be reading. A lease is to be had
+     * only on a file that nobody else has open. */
+    int fd = shelf->recycling ? openat(shelf->fd, *name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (fd >= 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0 && fcntl(fd, F_SETLEASE, F_UNLCK) == 0)
+        return fd;
+    if (fd >= 0) {
+        close(fd);
+        unlinkat(shelf->fd, *name, 0);
+    }
     return openat(shelf->fd, *name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
-/* Closes the draft, and gives it its name if it is `whole`. errno tells of a failure. */
-static bool finish_draft(const struct jp_shelf *shelf, int fd, const char *draft, const char *name,
+/* Closes the draft, and gives it its name if it is `whole`. errno tells of a failure.
+ *
+ * Where the file system can swap names, the file that had the name becomes the next draft. Writing
+ * over cached pages costs a fraction of making a file and removing one. */
+static bool finish_draft(struct jp_shelf *shelf, int fd, const char *draft, const char *name,
                          bool whole)
 {
     int error = whole ? 0 : errno;
+    off_t size = error ? 0 : lseek(fd, 0, SEEK_CUR);
+    if (!error && shelf->recycling && lseek(fd, 0, SEEK_END) > size && ftruncate(fd, size) != 0)
+        error = errno;
     if (fd >= 0 && close(fd) != 0 && !error)
         error = errno;
-    if (!error && renameat(shelf->fd, draft, shelf->fd, name) != 0)
+    shelf->recycling = !error && renameat2(shelf->fd, draft, shelf->fd, name, RENAME_EXCHANGE) == 0;
+    if (!error && !shelf->recycling && renameat(shelf->fd, draft, shelf->fd, name) != 0)
         error = errno;
     if (error)
         unlinkat(shelf->fd, draft, 0);
@@ -133,6 +149,7 @@ void jp_shelf_clear(struct jp_shelf *shelf)
         return;
     remove_own(shelf, JP_PART_RUNNING);
     remove_own(shelf, JP_PART_FINAL);
+    remove_own(shelf, JP_PART_DRAFT);
     rmdir(shelf->folder);
 }
 

@@ -16,6 +16,7 @@ struct jp_shelf {
     _Atomic bool delivered; /* rank 0 has the journal, so a failed save need not be tried again */
     char *folder;           /* NULL until something has been saved */
     int fd;
+    bool recycling;             /* the draft's name is that of an old journal, to be written over */
     int refuge;                 /* how many places have failed */
     struct jp_error trouble;    /* why the first one did */
     char *running;              /* another node's journal that was last seen running */

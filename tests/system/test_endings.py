@@ -189,6 +189,20 @@ def test_a_running_job_can_be_read_and_is_not_disturbed_by_a_merge(tmp_path):
     assert results(tmp_path) == ["job-so-far.h5", "job.h5"]
 
 
+def test_a_journal_does_not_change_under_a_slow_reader(tmp_path):
+    job = start(*Place("mpich").preloaded(tmp_path / "job.h5", "ready", "wait"), cwd=tmp_path)
+    path = wait_for(lambda: list(tmp_path.glob("job.h5.parts/*.running")), "the journal")[0]
+    with path.open("rb", buffering=0) as held:
+        before, seen = held.read(), set()
+        wait_for(lambda: seen.add(path.read_bytes()) or len(seen) > 3, "three more journals")
+        held.seek(0)
+        assert held.read() == before
+    (tmp_path / "go").touch()
+    finish(job)
+    assert settled(tmp_path)["job"]["status"] == "complete"
+    assert results(tmp_path) == ["job.h5"]
+
+
 def test_parts_of_two_runs_with_one_name_never_mix(tmp_path):
     killed_outright(Place("mpich"), tmp_path, 0.2)
     old = Report(tmp_path / "job.h5")["job"]
