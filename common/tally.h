@@ -8,6 +8,10 @@
  *   - of a hot function's other calls, the part of each up to `cap`, from a random sample;
  *   - their part above `cap`, which the agent finds by looking at the call in progress.
  * So a sample never multiplies a long call, and a long call between two samples is not missed.
+ *
+ * The agent looks only while it has to. A hot rank sets `hot`, and is given a lease within which
+ * it may open windows of untimed calls. Once the lease has run out, the agent closes those that
+ * are still open and goes to sleep, until a rank sends it JP_SIGNAL_HOT.
  */
 #ifndef JP_TALLY_H
 #define JP_TALLY_H
@@ -15,7 +19,12 @@
 #include "common/functions.h"
 #include "common/ticks.h"
 
+#include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
+
+/* Ignored by default, so it is harmless to a process that has inherited a dead agent's id. */
+#define JP_SIGNAL_HOT SIGURG
 
 /* For fields that one side writes while the other reads. They compile to plain moves. */
 #define JP_GET(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
@@ -25,8 +34,10 @@ enum { JP_TALLY_THREADS = 512, JP_TALLY_ROWS = 1600, JP_SIZE_BINS = 48 };
 
 /* One thread's calls of one function. */
 struct jp_row {
-    _Alignas(64) uint64_t count;
-    uint64_t due; /* calls go untimed until `count` gets here */
+    /* Twice the number of calls. It is odd between the calls of a streak: there `current` stays
+     * set, so that one poll after another costs two stores and not four. */
+    _Alignas(64) uint64_t steps;
+    uint64_t due; /* calls go untimed until `steps` gets here; the agent closes a window with 0 */
     uint64_t bytes;
     int64_t timed_ticks, sampled_ticks;
     uint64_t timings;   /* how many calls read the clock */
@@ -53,9 +64,11 @@ struct jp_tally {
     uintptr_t address; /* of the tally in the rank */
     uint32_t ticker;
 
+    pid_t agent; /* set by the agent when the rank joins */
+
     uint32_t threads_used, rows_used; /* may pass the limits */
     uint32_t crowded;                 /* whether `shared_rows` are in use */
-    uint32_t hot;                     /* whether the rank would like to be watched */
+    uint32_t hot;                     /* the rank would like to be watched; cleared by the agent */
 
     /* The agent's terms, in ticks. A rank that is not being watched times every call. */
     int64_t watched_until, cap, price;
@@ -81,10 +94,21 @@ static inline int64_t jp_stretch_ticks(uint64_t stretch, int64_t now)
     return ticks > 0 ? ticks : 0;
 }
 
+static inline uint64_t jp_row_calls(const struct jp_row *row)
+{
+    return __atomic_load_n(&row->steps, __ATOMIC_ACQUIRE) / 2;
+}
+
+/* Whether a thread whose `current` is this row has left the call nonetheless. */
+static inline bool jp_row_rests(const struct jp_row *row)
+{
+    return JP_GET(row->steps) & 1;
+}
+
 /* Tells a thread's latest call of a function from all its other calls. Never 0. */
 static inline uint64_t jp_call_identity(const struct jp_row *row)
 {
-    return JP_GET(row->count) << 16 | (JP_GET(row->function) + 1U);
+    return jp_row_calls(row) << 16 | (JP_GET(row->function) + 1U);
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,17 +11,33 @@
 #include <time.h>
 #include <unistd.h>
 
-size_t jp_proc_read(pid_t pid, const char *name, char *text, size_t size)
+static int open_file(pid_t pid, const char *name)
 {
     char path[80];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
-    if (fd >= 0)
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Through `kept`, unless that is -1. */
+static size_t read_file(int kept, pid_t pid, const char *name, char *text, size_t size)
+{
+    int fd = kept >= 0 ? kept : open_file(pid, name);
+    ssize_t length = fd < 0 ? 0 : pread(fd, text, size - 1, 0);
+    if (fd != kept)
         close(fd);
     length = length < 0 ? 0 : length;
     text[length] = '\0';
     return (size_t)length;
+}
+
+size_t jp_proc_read(pid_t pid, const char *name, char *text, size_t size)
+{
+    return read_file(-1, pid, name, text, size);
+}
+
+struct jp_usage_files jp_usage_open(pid_t pid)
+{
+    return (struct jp_usage_files){open_file(pid, "stat"), open_file(pid, "io")};
 }
 
 double jp_proc_stat_field(const char *text, int number)
@@ -31,8 +48,7 @@ double jp_proc_stat_field(const char *text, int number)
     return at ? (double)strtoull(at, NULL, 10) : NAN;
 }
 
-/* The number after the colon that follows `label`. */
-static double labelled(const char *text, const char *label)
+double jp_proc_labelled(const char *text, const char *label)
 {
     const char *at = strstr(text, label);
     at = at ? strchr(at, ':') : NULL;
@@ -46,14 +62,14 @@ static void read_thread_file(pid_t pid, pid_t thread, const char *name, char *te
     jp_proc_read(pid, path, text, size);
 }
 
-bool jp_usage_read(pid_t pid, struct jp_usage *usage)
+bool jp_usage_read(pid_t pid, struct jp_usage_files files, struct jp_usage *usage)
 {
     *usage = (struct jp_usage){0};
     double *item = usage->item;
     for (int i = 0; i < JP_USAGE_ITEMS; i++)
         item[i] = NAN;
     char text[1200];
-    if (!jp_proc_read(pid, "stat", text, sizeof text))
+    if (!read_file(files.stat, pid, "stat", text, sizeof text))
         return false;
     double ticks = (double)sysconf(_SC_CLK_TCK);
     item[JP_USAGE_MAJOR_FAULTS] = jp_proc_stat_field(text, 12);
@@ -70,11 +86,11 @@ bool jp_usage_read(pid_t pid, struct jp_usage *usage)
     double status = jp_proc_stat_field(text, 52);
     usage->wait_status = usage->dead && status > 0 && status < 65536 ? (int)status : 0;
 
-    jp_proc_read(pid, "io", text, sizeof text);
-    item[JP_USAGE_READ_BYTES] = labelled(text, "rchar");
-    item[JP_USAGE_WRITE_BYTES] = labelled(text, "wchar");
-    item[JP_USAGE_STORAGE_READ_BYTES] = labelled(text, "\nread_bytes");
-    item[JP_USAGE_STORAGE_WRITE_BYTES] = labelled(text, "\nwrite_bytes");
+    read_file(files.io, pid, "io", text, sizeof text);
+    item[JP_USAGE_READ_BYTES] = jp_proc_labelled(text, "rchar");
+    item[JP_USAGE_WRITE_BYTES] = jp_proc_labelled(text, "wchar");
+    item[JP_USAGE_STORAGE_READ_BYTES] = jp_proc_labelled(text, "\nread_bytes");
+    item[JP_USAGE_STORAGE_WRITE_BYTES] = jp_proc_labelled(text, "\nwrite_bytes");
     return true;
 }
 
@@ -95,7 +111,7 @@ static void add_migrations(pid_t thread, void *data)
 {
     char text[1024];
     read_thread_file(getpid(), thread, "sched", text, sizeof text);
-    double *total = data, migrations = labelled(text, "se.nr_migrations");
+    double *total = data, migrations = jp_proc_labelled(text, "se.nr_migrations");
     if (!isnan(migrations))
         *total = isnan(*total) ? migrations : *total + migrations;
 }
@@ -116,7 +132,7 @@ static double seconds_of(struct timeval time)
 
 void jp_usage_read_own(struct jp_usage *usage)
 {
-    jp_usage_read(getpid(), usage);
+    jp_usage_read(getpid(), JP_NO_USAGE_FILES, usage);
     jp_usage_each_thread(getpid(), add_migrations, &usage->item[JP_USAGE_MIGRATIONS]);
     usage->item[JP_USAGE_CPU_WAIT_S] = cpu_wait_s();
     struct rusage own;
@@ -133,19 +149,24 @@ double jp_usage_peak_rss(pid_t pid)
     /* Not ru_maxrss, which starts at the size of the launcher that forked the rank. */
     enum { SIZE = 100000 }; /* the list of the user's groups comes first */
     char *text = malloc(SIZE);
-    double bytes =
-        text && jp_proc_read(pid, "status", text, SIZE) ? 1024 * labelled(text, "\nVmHWM") : NAN;
+    double bytes = text && jp_proc_read(pid, "status", text, SIZE)
+                       ? 1024 * jp_proc_labelled(text, "\nVmHWM")
+                       : NAN;
     free(text);
     return bytes;
 }
 
-double jp_usage_cpu(pid_t pid)
+clockid_t jp_usage_clock(pid_t pid)
 {
     clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock : INT_MAX;
+}
+
+double jp_usage_cpu(clockid_t clock)
+{
     struct timespec used;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        return NAN;
-    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+    return clock_gettime(clock, &used) == 0 ? (double)used.tv_sec + 1e-9 * (double)used.tv_nsec
+                                            : NAN;
 }
 
 double jp_usage_thread_cpu(pid_t pid, pid_t thread)

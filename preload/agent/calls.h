@@ -6,15 +6,21 @@
 #include "common/rows.h"
 #include "common/tally.h"
 
+#include <stdbool.h>
+
 struct jp_calls;
 
 /* `tally` stays mapped for as long as the result lives. The rank may have scribbled on it. */
 struct jp_calls *jp_calls_new(struct jp_tally *tally);
 void jp_calls_free(struct jp_calls *calls);
 
-/* Looks at the call that a running rank is in. Returns the seconds until it wants to look again;
- * the agent may come earlier. `now` is jp_now(), and `age` the time since MPI_Init. */
-double jp_calls_watch(struct jp_calls *calls, double now, double age);
+/* Whether the rank has asked to be watched since the last time. */
+bool jp_calls_take_wish(struct jp_calls *calls);
+
+/* Looks at the call that a running rank is in, and with `renew` lets it go on sampling. Returns the
+ * seconds until it wants to look again, or infinity; the agent may come earlier. `now` is jp_now(),
+ * and `age` the time since MPI_Init. */
+double jp_calls_watch(struct jp_calls *calls, double now, double age, bool renew);
 
 struct jp_call_records {
     JP_ROWS(struct jp_call_record) calls;

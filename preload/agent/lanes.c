@@ -23,9 +23,9 @@ static const double collector_patience_s = 1, counter_patience_s = 3, likwid_pat
 struct lane {
     struct jp_lane_task task;
     enum jp_lane_state state;
-    int fd;                /* -1 once it has ended */
-    pid_t pid;             /* 0 for a thread */
-    double peak_rss_bytes; /* of a process, as of its first round */
+    int fd;           /* -1 once it has ended */
+    pid_t pid;        /* 0 for a thread */
+    double own_bytes; /* of a process, as of its first round */
     GByteArray *inbox, *chunks;
     char *failure; /* the agent's own verdict */
 };
@@ -250,6 +250,15 @@ static char *cause_of_death(const struct lane *lane)
     return g_strdup_printf("its library crashed (%s)", strsignal(info.si_status));
 }
 
+/* A forked lane shares the rest of its resident memory with the agent, which counts it. */
+static double private_bytes(pid_t pid)
+{
+    char text[2048];
+    jp_proc_read(pid, "smaps_rollup", text, sizeof text);
+    double kib = jp_proc_labelled(text, "Private_Clean") + jp_proc_labelled(text, "Private_Dirty");
+    return 1024 * fmax(kib, 0);
+}
+
 /* Returns false at the end of the stream. */
 static bool receive(struct lane *lane)
 {
@@ -266,8 +275,8 @@ static bool receive(struct lane *lane)
         memcpy(&report, lane->inbox->data, sizeof report);
         if (lane->inbox->len - sizeof report < report.size)
             break;
-        if (lane->pid > 0 && lane->state == JP_LANE_OPEN && lane->peak_rss_bytes == 0)
-            lane->peak_rss_bytes = fmax(jp_usage_peak_rss(lane->pid), 0);
+        if (lane->pid > 0 && lane->state == JP_LANE_OPEN && lane->own_bytes == 0)
+            lane->own_bytes = private_bytes(lane->pid);
         lane->state = report.state;
         g_byte_array_set_size(lane->chunks, 0);
         g_byte_array_append(lane->chunks, lane->inbox->data + sizeof report, report.size);
@@ -358,7 +367,7 @@ void jp_lanes_cost(const struct jp_lanes *lanes, double *cpu_s, double *rss_byte
 {
     for (const struct lane *lane = lanes->lane; lane < lanes->lane + lanes->count; lane++) {
         if (lane->pid > 0)
-            *cpu_s += fmax(jp_usage_cpu(lane->pid), 0);
-        *rss_bytes += lane->peak_rss_bytes;
+            *cpu_s += fmax(jp_usage_cpu(jp_usage_clock(lane->pid)), 0);
+        *rss_bytes += lane->own_bytes;
     }
 }

@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -21,10 +20,8 @@ static void set_signals(void)
     static const int heeded[] = {SIGCHLD, SIGTERM, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     for (size_t i = 0; i < G_N_ELEMENTS(heeded); i++)
         signal(heeded[i], SIG_DFL);
-    sigset_t term;
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
-    sigprocmask(SIG_SETMASK, &term, NULL);
+    sigset_t awaited = jp_awaited_signals();
+    sigprocmask(SIG_SETMASK, &awaited, NULL);
 }
 
 static void set_limits(void)
@@ -36,14 +33,9 @@ static void set_limits(void)
     }
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* no core files in the job's folder */
     mallopt(M_ARENA_MAX, 1);                        /* the threads are too idle to contend */
-}
-
-/* Off the core of the rank that started it. The kernel keeps it within the job's cpuset. */
-static void unbind(void)
-{
-    struct jp_cpus all;
-    memset(&all, 0xff, sizeof all);
-    sched_setaffinity(0, sizeof all, (cpu_set_t *)&all);
+    /* Each journal would otherwise get its memory from the kernel anew. */
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
 }
 
 int main(int argc, char **argv)
@@ -53,12 +45,10 @@ int main(int argc, char **argv)
         fputs("jobprof-agent is started by libjobprof.so; see 'jobprof --help'\n", stderr);
         return 2;
     }
-    if (probe) {
+    if (probe)
         dup3(STDIN_FILENO, JP_LISTENER_FD, O_CLOEXEC); /* the lanes expect that number taken */
-    } else {
-        unbind();
+    else
         set_signals();
-    }
     set_limits();
     static struct jp_node node;
     jp_node_open(&node, probe ? "probe" : argv[1]);

@@ -11,6 +11,9 @@
 #include <math.h>
 #include <unistd.h>
 
+/* Of a core, for reading the ranks' usage and their bindings. That limits a node with many. */
+static const double usage_share = 1e-4, survey_share = 4e-5;
+
 void jp_node_note(struct jp_node *node, const char *format, ...)
 {
     va_list args;
@@ -47,7 +50,9 @@ void jp_node_open(struct jp_node *node, const char *run)
                              .notes = json_array(),
                              .complaints = g_string_new(NULL),
                              .ranks = g_ptr_array_new(),
-                             .process = jp_store_new("process")};
+                             .process = jp_store_new("process"),
+                             .process_chunks = g_byte_array_new(),
+                             .peak_rss_bytes = NAN};
     struct jp_error err;
     if (jp_settings_read(&node->settings, &err) < 0)
         complain(node, &err, "using the default instead");
@@ -172,15 +177,27 @@ double jp_node_runtime(const struct jp_node *node)
     return ended - node->started;
 }
 
-/* Bindings change rarely, so they are looked at each time the job is a quarter older. Returns
- * whether one has changed. */
-static bool survey_ranks(struct jp_node *node)
+static double own_cpu_s(void)
 {
+    return jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Bindings change rarely, so they are looked at each time the job is a fifth older. */
+static void survey_ranks(struct jp_node *node, double age)
+{
+    double before = own_cpu_s();
     bool moved = false;
     for (size_t i = 0; i < node->ranks->len; i++)
         if (jp_node_rank(node, i)->state == JP_RANK_RUNNING)
             moved |= jp_placement_update(jp_node_rank(node, i));
-    return moved;
+    double pause = fmin(age / 5, 40);
+    if (age > JP_YOUNG_S)
+        pause = fmax(pause, jp_pause_for(age, own_cpu_s() - before, survey_share));
+    /* On the default schedule of the rounds, to share their wake-up. */
+    node->survey_due = node->started + jp_next_round(age + pause, 0);
+    node->peak_rss_bytes = jp_usage_peak_rss(getpid());
+    if (moved)
+        place(node, false);
 }
 
 static void put_usage(struct jp_node *node, bool last)
@@ -196,20 +213,19 @@ static void put_usage(struct jp_node *node, bool last)
 
 static void take_round(struct jp_node *node, bool last)
 {
-    /* With many ranks, /proc is read only in as many rounds as this share of a core pays for. */
-    static const double budget = 2e-4, free_age_s = 30;
     double age = jp_node_runtime(node);
     jp_store_begin(node->process, age);
     if (last || age >= node->usage_due) {
-        double before = jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+        double before = own_cpu_s();
         put_usage(node, last);
         node->usage_age = age;
-        if (age > free_age_s)
-            node->usage_due = age + (jp_clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before) / budget;
+        if (node->settings.interval_s == 0)
+            node->usage_due = age + jp_pause_for(age, own_cpu_s() - before, usage_share);
     }
     for (size_t i = 0; i < node->ranks->len; i++)
         jp_process_put_mpi(node->process, jp_node_rank(node, i));
     jp_store_end(node->process, NULL);
+    g_byte_array_set_size(node->process_chunks, 0);
 }
 
 static size_t count_ended(const struct jp_node *node)
@@ -220,26 +236,39 @@ static size_t count_ended(const struct jp_node *node)
     return ended;
 }
 
+/* One rank's wish renews the lease of all, so that they need not wake the agent one by one. */
+static void watch_calls(struct jp_node *node, double now)
+{
+    bool renew = false;
+    for (size_t i = 0; i < node->ranks->len; i++)
+        renew |= jp_calls_take_wish(jp_node_rank(node, i)->calls);
+    double wait = INFINITY;
+    for (size_t i = 0; i < node->ranks->len; i++) {
+        const struct jp_rank *rank = jp_node_rank(node, i);
+        if (rank->state == JP_RANK_RUNNING)
+            wait = fmin(wait, jp_calls_watch(rank->calls, now, now - node->started, renew));
+    }
+    node->watch_due = now + wait;
+}
+
+void jp_node_rouse(struct jp_node *node)
+{
+    node->watch_due = 0;
+}
+
 double jp_node_measure(struct jp_node *node, double now)
 {
     double age = now - node->started;
-    if (now >= node->watch_due) {
-        double wait = INFINITY;
-        for (size_t i = 0; i < node->ranks->len; i++)
-            if (jp_node_rank(node, i)->state == JP_RANK_RUNNING)
-                wait = fmin(wait, jp_calls_watch(jp_node_rank(node, i)->calls, now, age));
-        node->watch_due = now + wait;
-    }
+    /* At each round too, for a rank whose signal cannot reach us. */
+    if (now >= fmin(node->watch_due, node->round_due))
+        watch_calls(node, now);
     if (now >= node->round_due) {
         jp_node_look(node, now);
         take_round(node, false);
         node->round_due = node->started + jp_next_round(age, node->settings.interval_s);
     }
-    if (now >= node->survey_due) {
-        if (survey_ranks(node))
-            place(node, false);
-        node->survey_due = now + CLAMP(age / 4, 0.05, 60);
-    }
+    if (now >= node->survey_due)
+        survey_ranks(node, age);
     /* A rank that waits in MPI_Finalize runs on, and must not be counted. Ranks that end within
      * 0.2 % of the run share one reading. */
     size_t ended = count_ended(node);
@@ -264,5 +293,6 @@ void jp_node_stop(struct jp_node *node)
 {
     place(node, true);
     take_round(node, true);
+    node->peak_rss_bytes = jp_usage_peak_rss(getpid());
     node->closed = true;
 }

@@ -20,7 +20,10 @@ struct jp_node {
     int world_size, local_size;
     bool closed;
 
+    double peak_rss_bytes; /* the agent's own */
+
     struct jp_sample *process;
+    GByteArray *process_chunks;  /* empty when out of date */
     double usage_age, usage_due; /* ages; the others are times */
     double survey_due, round_due, watch_due;
     size_t placed_as_ended; /* how many ranks the sources know to have ended */
@@ -42,6 +45,9 @@ void jp_node_start(struct jp_node *node);
 
 /* Takes note of what each rank has said, and of its death. */
 void jp_node_look(struct jp_node *node, double now);
+
+/* Call on JP_SIGNAL_HOT. */
+void jp_node_rouse(struct jp_node *node);
 
 /* Does what is due, and returns when there will be more to do. */
 double jp_node_measure(struct jp_node *node, double now);

@@ -27,18 +27,25 @@ static void read_command(struct jp_rank *rank)
     rank->program = g_path_get_basename(*text ? text : "job");
 }
 
-/* A luxury: without it a death is noticed a moment later, and its signal is not known. */
-static int open_pidfd(pid_t pid)
+/* Keeps a descriptor that is a luxury only while less than that share of them is in use. */
+static int keep_if_spare(int fd, double share)
 {
-    enum { PIDFD_OPEN = 434 }; /* Linux 5.3; the same number on every architecture */
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    int fd = (int)syscall(PIDFD_OPEN, pid, 0);
-    if (fd >= 0 && (rlim_t)fd > files.rlim_cur / 4) {
-        close(fd);
-        return -1;
-    }
-    return fd;
+    if (fd < 0 || fd <= share * (double)files.rlim_cur)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static void open_descriptors(struct jp_rank *rank)
+{
+    /* Without it a death is noticed a moment later, and its signal is not known. */
+    enum { PIDFD_OPEN = 434 }; /* Linux 5.3; the same number on every architecture */
+    rank->pidfd = keep_if_spare((int)syscall(PIDFD_OPEN, rank->pid, 0), 0.25);
+    struct jp_usage_files files = jp_usage_open(rank->pid);
+    rank->files =
+        (struct jp_usage_files){keep_if_spare(files.stat, 0.1), keep_if_spare(files.io, 0.1)};
 }
 
 struct jp_rank *jp_rank_join(pid_t pid, int memory)
@@ -52,18 +59,21 @@ struct jp_rank *jp_rank_join(pid_t pid, int memory)
     struct jp_rank *rank = g_new0(struct jp_rank, 1);
     rank->link = link;
     rank->pid = pid;
-    rank->pidfd = open_pidfd(pid);
+    open_descriptors(rank);
+    rank->cpu_clock = jp_usage_clock(pid);
     rank->calls = jp_calls_new(&rank->link->tally);
     rank->peak_rss_bytes = NAN;
-    rank->gone = !jp_usage_read(pid, &rank->usage);
+    rank->gone = !jp_usage_read(pid, rank->files, &rank->usage);
     read_command(rank);
     return rank;
 }
 
 void jp_rank_free(struct jp_rank *rank)
 {
-    if (rank->pidfd >= 0)
-        close(rank->pidfd);
+    const int fds[] = {rank->pidfd, rank->files.stat, rank->files.io};
+    for (size_t i = 0; i < G_N_ELEMENTS(fds); i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
     jp_calls_free(rank->calls);
     munmap(rank->link, sizeof *rank->link);
     g_clear_pointer(&rank->workers, g_hash_table_unref);
@@ -122,7 +132,7 @@ void jp_rank_read_usage(struct jp_rank *rank)
     struct jp_usage usage;
     if (rank->gone)
         return;
-    if (!jp_usage_read(rank->pid, &usage))
+    if (!jp_usage_read(rank->pid, rank->files, &usage))
         return; /* jp_rank_look tells whether that means death */
     if (usage.birth != rank->usage.birth) {
         bury(rank, 0);
@@ -172,7 +182,7 @@ void jp_rank_record(struct jp_rank *rank, struct jp_rank_record *record,
                     struct jp_call_records *records)
 {
     if (rank->state == JP_RANK_RUNNING)
-        rank->cpu_s = fmax(rank->cpu_s, jp_usage_cpu(rank->pid));
+        rank->cpu_s = fmax(rank->cpu_s, jp_usage_cpu(rank->cpu_clock));
     bool told = rank->link->state != JP_RANK_RUNNING;
     double cpu_s = told ? cpu_seconds(&rank->usage) : fmax(cpu_seconds(&rank->usage), rank->cpu_s);
     *record = (struct jp_rank_record){

@@ -9,6 +9,7 @@ struct jp_rank {
     struct jp_link *link;
     pid_t pid;
     int pidfd; /* readable once the process has ended; -1 if there is none */
+    struct jp_usage_files files;
     char *program, *command;
     struct jp_calls *calls;
     int rank;
@@ -18,6 +19,7 @@ struct jp_rank {
     double started, ended; /* jp_now(); until it has ended, `ended` is when it was last seen */
     struct jp_usage usage; /* the latest */
     double peak_rss_bytes;
+    clockid_t cpu_clock;
     double cpu_s; /* the latest reading of its CPU clock, which is finer and cheaper than `usage` */
 
     /* Kept by process.h: the most that has been read, since a later reading may be lower. */

@@ -114,14 +114,18 @@ static void take_calls(struct server *server)
     }
 }
 
-/* A batch system that signals the agent has signalled the ranks too, and will soon kill all. */
 static void take_signal(struct server *server)
 {
     struct signalfd_siginfo info;
-    if (read(server->signals, &info, sizeof info) == sizeof info) {
-        jp_node_note(server->node, "the job's processes were sent SIGTERM");
-        server->journal_due = 0;
+    if (read(server->signals, &info, sizeof info) != sizeof info)
+        return;
+    if (info.ssi_signo == JP_SIGNAL_HOT) {
+        jp_node_rouse(server->node);
+        return;
     }
+    /* A batch system that signals the agent has signalled the ranks too, and will soon kill all. */
+    jp_node_note(server->node, "the job's processes were sent SIGTERM");
+    server->journal_due = 0;
 }
 
 static void take_deaths(struct server *server)
@@ -129,6 +133,18 @@ static void take_deaths(struct server *server)
     for (struct epoll_event event; epoll_wait(server->deaths, &event, 1, 0) == 1;)
         jp_rank_hear_death(event.data.ptr);
     server->rung = true;
+}
+
+/* A running rank rings when it has news, and its pidfd tells of its death. Then a look is only for
+ * one that is out of descriptors, and has to come well within its patience. */
+static double look_period(const struct jp_node *node, double now)
+{
+    if (node->started == 0)
+        return 0.1;
+    for (size_t i = 0; i < node->ranks->len; i++)
+        if (jp_node_rank(node, i)->state != JP_RANK_RUNNING || jp_node_rank(node, i)->pidfd < 0)
+            return CLAMP((now - node->started) / 50, 0.05, 1);
+    return JP_PATIENCE_S / 3;
 }
 
 /* Serves ranks and sources until something happens, or until `until`. */
@@ -149,15 +165,15 @@ static void attend(struct server *server, double until)
     if (fds[2].revents)
         take_deaths(server);
     double now = jp_now();
-    bool look = server->rung || now >= server->look_due;
+    bool look = server->rung || now >= fmin(server->look_due, server->journal_due);
     if (ready > 0 || look || node->closed)
         jp_lanes_attend(node->lanes, fds + OWN, now);
     if (!look)
         return;
     server->rung = false;
-    server->look_due = now + (node->started > 0 ? CLAMP((now - node->started) / 50, 0.05, 1) : 0.1);
     show_life(server);
     jp_node_look(node, now);
+    server->look_due = now + look_period(node, now);
 }
 
 /* False if no rank got through MPI_Init. */
@@ -301,15 +317,22 @@ static bool await_gather(struct server *server)
     return leader->link->delivery == JP_DELIVERY_DONE;
 }
 
+sigset_t jp_awaited_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, JP_SIGNAL_HOT);
+    return signals;
+}
+
 void jp_serve(struct jp_node *node)
 {
-    sigset_t term;
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
+    sigset_t awaited = jp_awaited_signals();
     static struct server server; /* the saver may outlast this call */
     server = (struct server){.node = node,
                              .journal = g_byte_array_new(),
-                             .signals = signalfd(-1, &term, SFD_CLOEXEC),
+                             .signals = signalfd(-1, &awaited, SFD_CLOEXEC),
                              .deaths = epoll_create1(EPOLL_CLOEXEC)};
     fcntl(JP_LISTENER_FD, F_SETFL, O_NONBLOCK);
     if (!await_start(&server))

@@ -72,7 +72,7 @@ static void append_node(struct jp_node *node, GByteArray *journal)
         .base_hz = jp_topology_base_hz(),
         .memory_bytes = node->topology.memory_bytes,
         .agent_cpu_s = jp_clock_seconds(CLOCK_PROCESS_CPUTIME_ID),
-        .agent_rss_bytes = jp_usage_peak_rss(getpid()),
+        .agent_rss_bytes = node->peak_rss_bytes,
         .world_size = node->world_size,
         .local_size = node->local_size,
         .closed = node->closed,
@@ -140,6 +140,8 @@ void jp_snapshot_take(struct jp_node *node, GByteArray *journal)
     jp_chunk_append(journal, JP_CHUNK_HWTHREADS, NULL, node->topology.hwthreads.row,
                     node->topology.hwthreads.count * sizeof *node->topology.hwthreads.row);
     append_ranks(node, journal);
-    jp_store_encode(node->process, journal);
+    if (!node->process_chunks->len)
+        jp_store_encode(node->process, node->process_chunks);
+    g_byte_array_append(journal, node->process_chunks->data, node->process_chunks->len);
     jp_lanes_encode(node->lanes, journal);
 }

@@ -82,6 +82,10 @@ static int become_agent(void *data)
 {
     struct birth *birth = data;
     setsid();
+    /* Off the rank's core before anything is loaded. The kernel keeps it in the job's cpuset. */
+    struct jp_cpus all;
+    memset(&all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, (cpu_set_t *)&all);
     if (dup2(birth->listener, JP_LISTENER_FD) >= 0 && fcntl(JP_LISTENER_FD, F_SETFD, 0) == 0) {
         jp_close_from(JP_LISTENER_FD + 1);
         for (int fd = 0; fd <= 2; fd++) {

@@ -14,6 +14,7 @@ enum {
     POLL_STRIDE = 256,
     /* How many timed calls a function can save up for. */
     BURST = 16384,
+    POLL_BURST = 2048,
     /* A long call among short ones is likely to recur, and is best measured by timing them all.
      * So each of its ticks counts this many times towards paying for timed calls, which lets
      * them cost about half of what the long calls take. */
@@ -67,6 +68,7 @@ static void leave_place(void *data)
 {
     struct place *place = data;
     jp_counter.thread = NULL;
+    jp_counter.streak.frame = 0;
     __atomic_store_n(&place->taken, false, __ATOMIC_RELEASE);
 }
 
@@ -90,6 +92,7 @@ void jp_counter_stop(void)
 {
     JP_SET(jp_counting, false);
     jp_counter.thread = NULL;
+    jp_counter.streak.frame = 0;
 }
 
 static struct place *take_place(void)
@@ -188,7 +191,7 @@ void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t fra
     if (JP_UNLIKELY(!row))
         row = add_row(function);
     timing->row = row;
-    if (JP_GET(row->window)) {
+    if (JP_GET(row->window) && JP_GET(row->due)) {
         jp_counter_enter_untimed(thread, row, frame);
         timing->before = jp_ticks_in_order(ticker);
         timing->start = jp_ticks_in_order(ticker);
@@ -197,9 +200,9 @@ void jp_counter_enter(struct jp_timing *timing, unsigned function, uintptr_t fra
     timing->before = 0;
     timing->start = jp_ticks(ticker);
     if (JP_LIKELY(row->thread < JP_TALLY_THREADS))
-        JP_SET(row->count, row->count + 1);
+        jp_counter_add_call(row);
     else
-        __atomic_fetch_add(&row->count, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&row->steps, 2, __ATOMIC_RELAXED);
     thread->frame = frame;
     JP_SET(thread->since, timing->start);
     __atomic_store_n(&thread->current, row, __ATOMIC_RELEASE);
@@ -221,6 +224,38 @@ void jp_counter_answer(struct jp_thread *thread, struct jp_row *row)
     __atomic_store_n(&thread->answer_for, jp_call_identity(row), __ATOMIC_RELEASE);
 }
 
+void jp_counter_begin_streak(struct jp_row *row, unsigned entry)
+{
+    struct jp_thread *thread = jp_counter.thread;
+    if (!thread)
+        return;
+    jp_counter.streak = (__typeof__(jp_counter.streak)){thread->frame, entry, thread, row};
+    jp_counter_rest(row);
+    __atomic_store_n(&thread->current, row, __ATOMIC_RELEASE);
+}
+
+intptr_t jp_counter_answer_in_streak(intptr_t result)
+{
+    jp_counter_answer(jp_counter.streak.thread, jp_counter.streak.row);
+    jp_counter_rest(jp_counter.streak.row);
+    return result;
+}
+
+/* After a window is open, and by a fresh reading of the clock: then either the agent has yet to
+ * end its watch, or it is woken. */
+static void ask_to_be_watched(void)
+{
+    if (JP_LIKELY(JP_GET(tally->hot)))
+        return;
+    __atomic_store_n(&tally->hot, 1, __ATOMIC_SEQ_CST);
+    pid_t agent = JP_GET(tally->agent);
+    if (agent > 0 && jp_ticks_in_order(ticker) >= JP_GET(tally->watched_until)) {
+        int saved_errno = errno;
+        kill(agent, JP_SIGNAL_HOT);
+        errno = saved_errno;
+    }
+}
+
 /* Decides whether the next call is timed, or is the first of a window that ends in a sample. */
 static void plan(struct jp_row *row, int64_t now, int64_t ticks)
 {
@@ -230,22 +265,22 @@ static void plan(struct jp_row *row, int64_t now, int64_t ticks)
         price = 40000;
     if (ticks > price / 8)
         pay_for_timing(row, ticks);
+    bool poll = jp_function_family(row->function) == JP_FAMILY_POLL;
+    JP_SET(row->window, 0);
     if (row->paid_until <= now) {
-        int64_t full = now - BURST * price;
+        int64_t full = now - (poll ? POLL_BURST : BURST) * price;
         row->paid_until = (row->paid_until > full ? row->paid_until : full) + price;
-        row->window = 0;
-    } else if (now < __atomic_load_n(&tally->watched_until, __ATOMIC_ACQUIRE)) {
-        uint32_t stride =
-            jp_function_family(row->function) == JP_FAMILY_POLL ? POLL_STRIDE : STRIDE;
+        return;
+    }
+    if (now < __atomic_load_n(&tally->watched_until, __ATOMIC_ACQUIRE)) {
         /* A random length keeps the samples out of step with the application's loops. */
         random_state = random_state * 1664525 + 1013904223;
+        uint32_t stride = poll ? POLL_STRIDE : STRIDE;
         uint32_t untimed = (random_state >> 16) * (2 * stride - 1) >> 16;
-        row->window = untimed + 1;
-        row->due = row->count + untimed;
-    } else {
-        JP_SET(tally->hot, 1);
-        row->window = 0;
+        JP_SET(row->due, 2 * (jp_row_calls(row) + untimed));
+        JP_SET(row->window, untimed + 1);
     }
+    ask_to_be_watched();
 }
 
 static void finish_sample(struct jp_thread *thread, const struct jp_timing *timing, int64_t ticks)
@@ -300,6 +335,7 @@ __attribute__((used)) _Unwind_Reason_Code jp_counter_unwound(int version, _Unwin
     (void)version;
     struct jp_thread *thread = jp_counter.thread;
     if (actions & _UA_CLEANUP_PHASE && thread && thread->current) {
+        jp_counter.streak.frame = 0;
         if (thread->since)
             jp_counter_leave(&(struct jp_timing){.row = thread->current, .start = thread->since});
         else

@@ -13,6 +13,13 @@
 struct jp_counter {
     struct jp_thread *thread; /* NULL until the thread's first counted call */
     struct jp_row **rows;     /* by function; NULL until its first call */
+    /* A streak is a run of untimed calls of one poll, from one place and with no other between. */
+    struct {
+        uintptr_t frame; /* 0 if there is none */
+        unsigned entry;
+        struct jp_thread *thread;
+        struct jp_row *row;
+    } streak;
 };
 
 extern __thread struct jp_counter jp_counter
@@ -28,7 +35,7 @@ void jp_counter_stop(void);
  * on the stack shows that a longjmp() has left the current call. */
 static inline bool jp_counter_nested(const struct jp_thread *thread, uintptr_t frame)
 {
-    return JP_UNLIKELY(thread->current) && frame < thread->frame;
+    return JP_UNLIKELY(thread->current) && frame < thread->frame && !jp_row_rests(thread->current);
 }
 
 /* Whether a call is known to need nothing but forwarding. */
@@ -44,7 +51,7 @@ static inline struct jp_row *jp_counter_untimed_row(const struct jp_thread *thre
     if (JP_UNLIKELY(!thread || thread->current))
         return NULL;
     struct jp_row *row = jp_counter.rows[function];
-    return JP_LIKELY(row && row->count < row->due) ? row : NULL;
+    return JP_LIKELY(row && row->steps < JP_GET(row->due)) ? row : NULL;
 }
 
 /* For a function that forwards counted calls: an exception that passes through it ends the call.
@@ -55,10 +62,15 @@ static inline struct jp_row *jp_counter_untimed_row(const struct jp_thread *thre
 #define JP_END_CALL_ON_UNWIND() (void)0
 #endif
 
+static inline void jp_counter_add_call(struct jp_row *row)
+{
+    JP_SET(row->steps, (row->steps | 1) + 1);
+}
+
 static inline void jp_counter_enter_untimed(struct jp_thread *thread, struct jp_row *row,
                                             uintptr_t frame)
 {
-    JP_SET(row->count, row->count + 1);
+    jp_counter_add_call(row);
     thread->frame = frame;
     JP_SET(thread->current, row);
 }
@@ -70,6 +82,52 @@ static inline void jp_counter_leave_untimed(struct jp_thread *thread, struct jp_
     if (JP_UNLIKELY(JP_GET(thread->question)))
         jp_counter_answer(thread, row);
     JP_SET(thread->current, NULL);
+}
+
+static inline void jp_counter_rest(struct jp_row *row)
+{
+    JP_SET(row->steps, row->steps | 1);
+}
+
+void jp_counter_begin_streak(struct jp_row *row, unsigned entry);
+
+/* Now and then it begins a streak; not at every chance, since any other call pays for ending it. */
+static inline void jp_counter_leave_poll(struct jp_thread *thread, struct jp_row *row,
+                                         unsigned entry)
+{
+    jp_counter_leave_untimed(thread, row);
+    if (JP_UNLIKELY(row->steps % 64 == 0))
+        jp_counter_begin_streak(row, entry);
+}
+
+/* Counts the call if it goes on with the streak. */
+static inline bool jp_counter_enter_streak(unsigned entry, uintptr_t frame)
+{
+    struct jp_row *row = jp_counter.streak.row;
+    if (JP_UNLIKELY(jp_counter.streak.frame != frame || jp_counter.streak.entry != entry ||
+                    row->steps >= JP_GET(row->due)))
+        return false;
+    jp_counter_add_call(row);
+    return true;
+}
+
+intptr_t jp_counter_answer_in_streak(intptr_t result);
+
+/* Passes the call's result through, so that the caller has nothing to keep. */
+static inline intptr_t jp_counter_leave_streak(intptr_t result)
+{
+    if (JP_UNLIKELY(JP_GET(jp_counter.streak.thread->question)))
+        return jp_counter_answer_in_streak(result);
+    jp_counter_rest(jp_counter.streak.row);
+    return result;
+}
+
+/* Before any other call that is not nested. */
+static inline void jp_counter_end_streak(struct jp_thread *thread)
+{
+    jp_counter.streak.frame = 0;
+    if (thread->current && jp_row_rests(thread->current))
+        JP_SET(thread->current, NULL);
 }
 
 /* The thread's place, which it takes on first use; NULL while nothing is being counted. */

@@ -24,9 +24,7 @@ void *jp_forward_find(const char *symbol)
     return next;
 }
 
-/* The symbol tables are the largest part of the library, and the loader has just bound the last
- * name for a while. Batch systems add up each rank's mapped pages, shared or not. */
-static void unmap_symbol_tables(void)
+void jp_forward_unmap_symbols(void)
 {
     extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
     const ElfW(Phdr) *segment = (const void *)((uintptr_t)&__ehdr_start + __ehdr_start.e_phoff);
@@ -42,7 +40,7 @@ static void unmap_symbol_tables(void)
     errno = saved_errno;
 }
 
-void *jp_forward_resolve(unsigned entry)
+void jp_forward_resolve(unsigned entry)
 {
     static const char suffixes[JP_SPELLINGS][16] = {
         "", "_", "_cptr_", "_f08_", "_f08_large_", "_f08ts_", "_f08ts_large_",
@@ -61,8 +59,5 @@ void *jp_forward_resolve(unsigned entry)
     }
     memcpy(symbol + length, suffixes[spelling], sizeof suffixes[spelling]);
 
-    void *next = jp_forward_find(symbol);
-    JP_SET(jp_next_definitions[entry], next);
-    unmap_symbol_tables();
-    return next;
+    JP_SET(jp_next_definitions[entry], jp_forward_find(symbol));
 }

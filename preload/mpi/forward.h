@@ -39,10 +39,14 @@ static inline enum jp_spelling jp_entry_spelling(unsigned entry)
 extern void *jp_next_definitions[JP_SPELLINGS * JP_ENTRY_STRIDE]
     __attribute__((visibility("hidden")));
 
-/* Fills the entry's place above. NULL, after a message, if there is no next definition. */
-void *jp_forward_resolve(unsigned entry);
+/* Fills the entry's place above; with NULL, after a message, if there is no next definition. */
+void jp_forward_resolve(unsigned entry);
 
-/* The same for a function outside the table, which has no place. */
+/* The symbol tables are the largest part of the library, and batch systems add up each rank's
+ * mapped pages, shared or not. For when the loader has bound the last name for a while. */
+void jp_forward_unmap_symbols(void);
+
+/* The next definition of a function outside the table, which has no place. */
 void *jp_forward_find(const char *symbol);
 
 /* What a call without a next definition returns. It is an error class in every MPI. */

@@ -100,8 +100,6 @@ static __attribute__((noinline)) jp_word intercept_any(unsigned entry, jp_word *
     const struct jp_rule *rule = &jp_rules[jp_entry_function(entry)];
     struct jp_arguments args = {words, jp_entry_spelling(entry), rule->large};
     struct call call = {JP_GET(jp_next_definitions[entry]), words, entry, arity, frame};
-    if (!call.next)
-        call.next = jp_forward_resolve(entry);
     if (!call.next) {
         if (args.spelling != JP_SPELLING_C && words[rule->c_args])
             *(int *)words[rule->c_args] = JP_NO_DEFINITION;
@@ -110,6 +108,7 @@ static __attribute__((noinline)) jp_word intercept_any(unsigned entry, jp_word *
     struct jp_thread *thread = jp_counter_thread();
     if (!thread || jp_counter_nested(thread, frame))
         return invoke(call.next, words, arity);
+    jp_counter_end_streak(thread);
 
     if (rule->kind == JP_RULE_START || rule->kind == JP_RULE_STARTALL)
         return start_requests(&call, rule, args);
@@ -126,7 +125,17 @@ static __attribute__((noinline)) jp_word intercept_any(unsigned entry, jp_word *
     return result;
 }
 
-/* The same for a thread that is counting and a call that has nothing to do with requests. */
+/* An entry's first call also has the loader bind the names that MPI uses in it. */
+static __attribute__((noinline, cold)) jp_word intercept_first(unsigned entry, jp_word *words,
+                                                               unsigned arity, uintptr_t frame)
+{
+    jp_forward_resolve(entry);
+    jp_word result = intercept_any(entry, words, arity, frame);
+    jp_forward_unmap_symbols();
+    return result;
+}
+
+/* The way for a thread that is counting and a call that has nothing to do with requests. */
 INLINE jp_word intercept_plain(struct call call, const struct jp_rule *rule)
 {
     struct jp_arguments args = {call.words, jp_entry_spelling(call.entry), rule->large};
@@ -149,7 +158,8 @@ INLINE jp_word intercept(struct call call)
     if (JP_LIKELY(call.next && thread && !thread->current && !rule->later &&
                   rule->kind < JP_RULE_START))
         return intercept_plain(call, rule);
-    return intercept_any(call.entry, call.words, call.arity, call.frame);
+    return (call.next ? intercept_any : intercept_first)(call.entry, call.words, call.arity,
+                                                         call.frame);
 }
 
 /* A nested call is common, since MPICH's Fortran bindings call its C functions. */

@@ -3,10 +3,10 @@
 #include "preload/mpi/counter.h"
 #include "preload/mpi/intercept.h"
 
-#define POLL_ENTRY(symbol, n, function, spelling)                                                  \
-    JP_EXPORT __attribute__((aligned(64))) jp_word symbol(JP_PARAMETERS(n))                        \
+/* Each way is a function of its own, so that the shortest saves no register for the others. */
+#define POLL_WAYS(symbol, n, function, entry)                                                      \
+    static __attribute__((noinline)) jp_word symbol##_alone(JP_PARAMETERS(n))                      \
     {                                                                                              \
-        enum { entry = JP_ENTRY(function, JP_SPELLING_##spelling) };                               \
         void *next = JP_GET(jp_next_definitions[entry]);                                           \
         struct jp_thread *thread = jp_counter.thread;                                              \
         struct jp_row *row = jp_counter_untimed_row(thread, function);                             \
@@ -14,13 +14,22 @@
             jp_counter_enter_untimed(thread, row, JP_FRAME());                                     \
             JP_END_CALL_ON_UNWIND();                                                               \
             jp_word result = JP_CALL(next, n);                                                     \
-            jp_counter_leave_untimed(thread, row);                                                 \
+            jp_counter_leave_poll(thread, row, entry);                                             \
             return result;                                                                         \
         }                                                                                          \
         if (next && jp_counter_ignores(thread, JP_FRAME()))                                        \
             return JP_CALL(next, n);                                                               \
         return jp_intercept_##n(JP_ARGUMENTS(n), entry);                                           \
+    }                                                                                              \
+    JP_EXPORT __attribute__((aligned(64))) jp_word symbol(JP_PARAMETERS(n))                        \
+    {                                                                                              \
+        if (!jp_counter_enter_streak(entry, JP_FRAME()))                                           \
+            return symbol##_alone(JP_ARGUMENTS(n));                                                \
+        JP_END_CALL_ON_UNWIND();                                                                   \
+        return jp_counter_leave_streak(JP_CALL(JP_GET(jp_next_definitions[entry]), n));            \
     }
+#define POLL_ENTRY(symbol, n, function, spelling)                                                  \
+    POLL_WAYS(symbol, n, function, JP_ENTRY(function, JP_SPELLING_##spelling))
 
 #define P2P_ENTRY(...)
 #define WAIT_ENTRY(...)

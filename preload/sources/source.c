@@ -1,5 +1,6 @@
 #include "preload/sources/source.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Both kinds of record begin with the number by which they are sorted. */
@@ -63,4 +64,9 @@ size_t jp_placement_count(const struct jp_context *context, enum jp_scope scope)
                                 : scope == JP_SCOPE_CORE   ? each->core
                                                            : each->socket);
     return (size_t)jp_cpus_count(&units);
+}
+
+double jp_pause_for(double age_s, double cost_s, double share)
+{
+    return age_s < JP_YOUNG_S ? fmin(cost_s / (10 * share), 0.5) : fmin(cost_s / share, 60);
 }

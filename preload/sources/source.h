@@ -65,6 +65,13 @@ struct jp_unit_place jp_placement_find(const struct jp_context *context, enum jp
 /* How many of them the placement has. */
 size_t jp_placement_count(const struct jp_context *context, enum jp_scope scope);
 
+#define JP_YOUNG_S 30.0
+
+/* What is cheap on a laptop can take milliseconds on a large node. This is the least time between
+ * two readings of `cost_s` each that holds them to a `share` of a core, but at most a minute. A
+ * young job gets ten times the share and two readings a second at least, for its timeline. */
+double jp_pause_for(double age_s, double cost_s, double share);
+
 struct jp_source {
     const char *name;
     bool isolated;         /* loads a foreign library, so it gets a process and not a thread */

@@ -77,6 +77,11 @@ def test_threads_lose_no_count(tmp_path, mpi, waves, threads, calls):
 
 
 @each_mpi
+def test_runs_of_polls_are_counted_however_they_end(tmp_path, mpi):
+    assert_as_stated(tmp_path, profile_calls(tmp_path, mpi, 1, "streaks.c"))
+
+
+@each_mpi
 def test_callbacks_longjmp_fork_and_errno(tmp_path, mpi):
     assert_as_stated(tmp_path, profile_calls(tmp_path, mpi, 1, "escapes.c"))
 

@@ -25,12 +25,17 @@ def test_a_polling_loop(tmp_path, mpi):
 
 
 @each_mpi
+def test_work_after_a_run_of_polls_is_no_mpi_time(tmp_path, mpi):
+    assert_within_2_percent(tmp_path, mpi, 1, "quiet", "poll")
+
+
+@each_mpi
 def test_a_known_imbalance(tmp_path, mpi):
     assert_within_2_percent(tmp_path, mpi, 2, "imbalance")
 
 
 @pytest.mark.parametrize("kind, mpi", [("wait", MPIS[0]), ("poll", MPIS[-1])])
-@pytest.mark.parametrize("workload", ["one-long", "many-long"])
+@pytest.mark.parametrize("workload", ["one-long", "many-long", "long-after-pause"])
 def test_long_calls_among_short_ones(tmp_path, mpi, workload, kind):
     assert_within_2_percent(tmp_path, mpi, 1, workload, kind)
 

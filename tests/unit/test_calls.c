@@ -45,7 +45,7 @@ static int tear_down(void **state)
 static struct jp_row *add_row(struct fixture *f, uint16_t thread, enum jp_function function)
 {
     struct jp_row *row = &f->tally.rows[f->tally.rows_used++];
-    *row = (struct jp_row){.count = 1, .function = (uint16_t)function, .thread = thread};
+    *row = (struct jp_row){.steps = 2, .function = (uint16_t)function, .thread = thread};
     return row;
 }
 
@@ -94,6 +94,18 @@ static void a_call_in_progress_counts_until_the_rank_ended(void **state)
     assert_float_equal(f->records.calls.row->time_s, 7, 1e-3);
 }
 
+static void a_thread_between_two_polls_is_in_no_call(void **state)
+{
+    struct fixture *f = *state;
+    struct jp_row *row = f->tally.threads[0].current = add_row(f, 0, JP_MPI_Test);
+    read_until(f, jp_now());
+    assert_int_equal(f->rank.current_call, JP_MPI_Test);
+    row->steps |= 1;
+    read_until(f, jp_now());
+    assert_int_equal(f->rank.current_call, -1);
+    assert_int_equal(f->records.calls.row->count, 1);
+}
+
 static void estimates_give_way_to_measurements(void **state)
 {
     struct fixture *f = *state;
@@ -106,16 +118,57 @@ static void estimates_give_way_to_measurements(void **state)
     assert_true(f->rank.mpi_s == 10);
 }
 
+static double watch(struct fixture *f, double now, double age)
+{
+    return jp_calls_watch(f->calls, now, age, jp_calls_take_wish(f->calls));
+}
+
 static void only_a_hot_rank_is_watched(void **state)
 {
     struct fixture *f = *state;
-    double idle_s = jp_calls_watch(f->calls, jp_now(), 10);
+    assert_true(isinf(watch(f, jp_now(), 10)));
     assert_int_equal(f->tally.watched_until, 0);
     f->tally.hot = 1;
-    double hot_s = jp_calls_watch(f->calls, jp_now(), 10);
-    assert_true(hot_s < idle_s / 2);
-    assert_true(f->tally.cap > 0);
-    assert_true(jp_calls_watch(f->calls, jp_now(), 60) > 0.08);
+    assert_true(watch(f, jp_now(), 10) < 0.02);
+    assert_true(f->tally.cap > 0 && !f->tally.hot);
+    assert_true(watch(f, jp_now(), 60) > 0.08);
+}
+
+static void outlast_a_lease(struct fixture *f)
+{
+    f->tally.hot = 1;
+    watch(f, jp_now(), 0);
+    while (jp_ticks(JP_TICKER_MONOTONIC) <= f->tally.watched_until)
+        jp_sleep(0.005);
+}
+
+static void the_watch_ends_once_no_call_can_go_untimed(void **state)
+{
+    struct fixture *f = *state;
+    struct jp_row *row = add_row(f, 0, JP_MPI_Test);
+    /* 1,000 untimed calls have had 2 s, and another 100 have been made of a window of 300. */
+    row->timings = 10;
+    row->sampled_ticks = 2 * second;
+    row->steps = 2220;
+    row->due = 2620;
+    row->window = 301;
+    outlast_a_lease(f);
+    assert_true(isfinite(watch(f, jp_now(), 0)));
+    assert_int_equal(row->due, 0);
+    assert_true(isinf(watch(f, jp_now(), 0)));
+    read_until(f, jp_now());
+    assert_float_equal(f->records.calls.row->time_s, 2.2, 1e-3);
+}
+
+static void an_untimed_call_is_watched_to_its_end(void **state)
+{
+    struct fixture *f = *state;
+    f->tally.threads[0].current = add_row(f, 0, JP_MPI_Recv);
+    outlast_a_lease(f);
+    for (int i = 0; i < 3; i++)
+        assert_true(isfinite(watch(f, jp_now(), 0)));
+    f->tally.threads[0].current = NULL;
+    assert_true(isinf(watch(f, jp_now(), 0)));
 }
 
 /* Looks at an untimed call a period after the last look, and ends it `more_ticks` later. */
@@ -124,10 +177,10 @@ static double credit_for_look(struct fixture *f, struct jp_row *row, int64_t mor
     struct jp_thread *thread = &f->tally.threads[0];
     read_until(f, jp_now());
     double before_s = f->records.calls.row->time_s;
-    jp_calls_watch(f->calls, 100, 10);
-    row->count++;
+    watch(f, 100, 10);
+    row->steps += 2;
     thread->current = row;
-    jp_calls_watch(f->calls, 100.01, 10);
+    watch(f, 100.01, 10);
     thread->answer = thread->question + more_ticks;
     thread->answer_for = jp_call_identity(row);
     thread->current = NULL;
@@ -156,7 +209,7 @@ static void a_scribbled_tally_gives_numbers_within_the_run(void **state)
         for (size_t i = 0; i < JP_TALLY_THREADS; i += 2)
             f->tally.threads[i].current =
                 (struct jp_row *)(f->tally.address + i * 2 * sizeof(struct jp_row));
-        assert_true(jp_calls_watch(f->calls, jp_now(), 10) > 0);
+        assert_true(watch(f, jp_now(), 10) > 0);
         read_until(f, jp_now());
         assert_true(f->rank.mpi_s >= 0 && f->rank.mpi_s <= 10);
         assert_true(f->rank.current_call < JP_FUNCTIONS);
@@ -172,8 +225,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(threads_add_up_to_one_record),
         TEST(a_call_in_progress_counts_until_the_rank_ended),
+        TEST(a_thread_between_two_polls_is_in_no_call),
         TEST(estimates_give_way_to_measurements),
         TEST(only_a_hot_rank_is_watched),
+        TEST(the_watch_ends_once_no_call_can_go_untimed),
+        TEST(an_untimed_call_is_watched_to_its_end),
         TEST(a_look_counts_only_in_a_long_call),
         TEST(a_scribbled_tally_gives_numbers_within_the_run),
     };

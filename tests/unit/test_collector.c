@@ -58,10 +58,11 @@ static void an_endless_file_is_refused(void **state)
 static void a_costly_collector_pauses_only_in_long_jobs(void **state)
 {
     (void)state;
-    assert_true(jp_collector_pause(5, 0.003) == 0);
-    assert_true(jp_collector_pause(60, 0.0001) < 60.0 / 25);
-    assert_true(0.003 / jp_collector_pause(60, 0.003) < 0.00021);
-    assert_true(jp_collector_pause(1e6, 10) <= 60); /* or RAPL could wrap twice */
+    assert_true(jp_pause_for(5, 0.0001, 2e-4) < 0.1);
+    assert_true(5 / jp_pause_for(5, 0.003, 2e-4) >= 10); /* points in a job of five seconds */
+    assert_true(jp_pause_for(60, 0.0001, 2e-4) < 60.0 / 25);
+    assert_true(0.003 / jp_pause_for(60, 0.003, 2e-4) < 0.00021);
+    assert_true(jp_pause_for(1e6, 10, 2e-4) <= 60); /* or RAPL could wrap twice */
 }
 
 static int readings;

@@ -79,17 +79,10 @@ int jp_collector_open(const struct jp_collector_type *type, void **state,
     return 0;
 }
 
-/* A file that is cheap on a laptop can take milliseconds on a large node. Such a collector is held
- * to 0.02 % of a core, but only once a short job has had its timeline. */
-double jp_collector_pause(double age_s, double cost_s)
-{
-    return age_s < 30 ? 0 : fmin(cost_s / 0.0002, 60);
-}
-
 static bool rests(const struct jp_collector *self, double now)
 {
     return self->paced && !self->context->last && self->context->due &&
-           now - self->last_read < jp_collector_pause(now - self->first_read, self->least_cost_s);
+           now - self->last_read < jp_pause_for(now - self->first_read, self->least_cost_s, 2e-4);
 }
 
 int jp_collector_read(void *state, struct jp_sample *sample, struct jp_error *err)

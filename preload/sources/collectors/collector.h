@@ -27,7 +27,7 @@ struct jp_collector {
     bool configured;        /* if not, it reports only its main metrics */
     bool totals, rates;     /* the options send_abs_values and send_derived_values */
     GHashTable *last_rows;  /* for jp_collector_wraps */
-    /* For jp_collector_pause. */
+    /* For jp_pause_for(), where the user has chosen neither the collectors nor the interval. */
     bool paced;
     double first_read, last_read, least_cost_s;
 };
@@ -64,10 +64,6 @@ void jp_collector_close(void *state);
                                              .read = jp_collector_read,                            \
                                              .close = jp_collector_close,                          \
                                              __VA_ARGS__}
-
-/* The least time between two readings that take `cost_s` of CPU time each, in a job of that age.
- * It applies only where the user has chosen neither the collectors nor the interval. */
-double jp_collector_pause(double age_s, double cost_s);
 
 /* Options have been checked against their declared types. NULL if the option is not set. */
 const json_t *jp_option(const struct jp_collector *self, const char *name);

@@ -101,6 +101,27 @@ static void many_long_among_short(void)
         stream(1e-3, 0);
 }
 
+/* The agent stops watching in each pause, and the long call comes before it can know. */
+static void long_after_pause(void)
+{
+    for (int phase = 0; phase < 10; phase++) {
+        warm_up();
+        stream(0.02, 1e-6);
+        usleep(50000);
+        call(0.05);
+    }
+}
+
+/* A run of polls, then no call at all: the thread must not seem to have stayed in the last one. */
+static void quiet_after_polls(void)
+{
+    for (int phase = 0; phase < 10; phase++) {
+        for (int i = 0; i < 10000; i++)
+            call(0);
+        spin(0.05);
+    }
+}
+
 static void imbalance(void)
 {
     double waited = 0;
@@ -148,6 +169,10 @@ int main(int argc, char **argv)
         one_long_among_short();
     else if (strcmp(workload, "many-long") == 0)
         many_long_among_short();
+    else if (strcmp(workload, "long-after-pause") == 0)
+        long_after_pause();
+    else if (strcmp(workload, "quiet") == 0)
+        quiet_after_polls();
     else if (strcmp(workload, "killed") == 0)
         killed_in_long_call();
     else if (strcmp(workload, "polling") == 0)
