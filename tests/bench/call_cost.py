@@ -24,6 +24,9 @@ KINDS = {"send, receive, wait or collective": (
 # The tests choose Open MPI's transports to start faster; users do not.
 DEFAULT_SETTINGS = ("env", "-u", "OMPI_MCA_pml", "-u", "OMPI_MCA_btl")
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+# The example's own size, and one whose tables outgrow the caches, where a poll costs most.
+HPCC_SIZES = (1000, 1500)
+FEW_RUNS = {"baseline": 5, "EZTrace": 1}
 
 
 def build(mpi, folder):
@@ -78,16 +81,30 @@ def measure_calls(mpi, program, prefixes, runs):
                    for key, each in its.items()} for name, its in values.items()}
 
 
-def measure_hpcc(prefixes, runs):
-    """{profiler: the median of the runs' seconds}, on a grid of 1 x 2 ranks."""
-    files = {"hpccinf.txt": re.sub(r"^2( +Ps)", r"1\1", HPCC_INPUT.read_text(), flags=re.M)}
-    walls = collections.defaultdict(list)
+def measure_hpcc(prefixes, size, runs):
+    """Bare hpcc's median seconds on a grid of 1 x 2 ranks, and {profiler: its ratios to the bare
+    run of the same round}."""
+    text = re.sub(r"^2( +Ps)", r"1\1", HPCC_INPUT.read_text(), flags=re.M)
+    files = {"hpccinf.txt": re.sub(r"^\d+( +Ns)", rf"{size}\1", text, flags=re.M)}
+    bare, ratios = [], collections.defaultdict(list)
     for round_ in range(runs):
-        for name, prefix in prefixes.items():
-            if round_ == 0 or name != "EZTrace":
-                if result := launch("openmpi", 2, *prefix, "hpcc", files=files):
-                    walls[name].append(result[1])
-    return {name: statistics.median(each) for name, each in walls.items()}
+        walls = {}
+        for name in list(prefixes)[::-1 if round_ % 2 else 1]:
+            if round_ < FEW_RUNS.get(name, runs):
+                if result := launch("openmpi", 2, *prefixes[name], "hpcc", files=files):
+                    walls[name] = result[1]
+        bare.append(walls.pop("bare"))
+        for name, wall_s in walls.items():
+            ratios[name].append(wall_s / bare[-1])
+    return statistics.median(bare), ratios
+
+
+def median_and_doubt(values):
+    """With half the width of the median's 95 % interval, which is that of two order statistics."""
+    if len(values) < 20:
+        return f"{statistics.median(values):.2f}" if values else "failed"
+    ordered, low = sorted(values), int(len(values) / 2 - 0.98 * len(values) ** 0.5)
+    return f"{statistics.median(values):.3f} ± {(ordered[-1 - low] - ordered[low]) / 2:.3f}"
 
 
 def print_row(label, cells):
@@ -107,10 +124,9 @@ def print_table(mpi, added, hpcc, detailed):
                                 for key in ((language, function) for function in functions))
                 cells.append(f"{ns:.1f} ns, {ratio:.2f}")
             print_row(f"Added per {label}, {language}", cells)
-    if "bare" in hpcc:
-        print_row(f"hpcc's wall time against bare ({hpcc['bare']:.2f} s)",
-                  [f"{hpcc[name] / hpcc['bare']:.3f}" if name in hpcc else "failed"
-                   for name in added])
+    for size, (bare_s, ratios) in hpcc.items():
+        print_row(f"hpcc's wall time, N = {size}, against {bare_s:.2f} s bare",
+                  [median_and_doubt(ratios[name]) for name in added])
     for kind, label in ("Rss", "Added resident memory"), ("Anonymous", "... of which anonymous"):
         print_row(label, [f"{its[kind]:.0f} KiB" for its in added.values()])
 
@@ -121,7 +137,7 @@ def main():
     parser.add_argument("--profiler", nargs=2, action="append", default=[], metavar=("MPI", "PATH"),
                         help="another library to preload, and the MPI that it was built for")
     parser.add_argument("--runs", type=int, default=11, help="of the batches, for each profiler")
-    parser.add_argument("--hpcc-runs", type=int, default=51)
+    parser.add_argument("--hpcc-runs", type=int, default=120)
     parser.add_argument("--detailed", action="store_true", help="a row for each function")
     options = parser.parse_args()
     if not LIBRARY.exists():
@@ -135,7 +151,8 @@ def main():
             added = measure_calls(mpi, program, prefixes, options.runs)
             # The distribution's hpcc is built for Open MPI.
             with_hpcc = mpi == "openmpi" and shutil.which("hpcc") and HPCC_INPUT.exists()
-            hpcc = measure_hpcc(prefixes, options.hpcc_runs) if with_hpcc else {}
+            hpcc = {size: measure_hpcc(prefixes, size, options.hpcc_runs)
+                    for size in HPCC_SIZES if with_hpcc}
         print_table(mpi, added, hpcc, options.detailed)
 
 
