@@ -1,5 +1,6 @@
 #include "preload/mpi/weak.h"
 
+#include "common/relocations.h"
 #include "preload/mpi/library.h"
 
 #include <dlfcn.h>
@@ -16,32 +17,6 @@ struct reference {
     const char *name;
     bool read_only;
 };
-
-struct relocations {
-    const Elf64_Rela *first, *end;
-    const Elf64_Sym *symbols;
-    const char *names;
-};
-
-static struct relocations read_dynamic(const Elf64_Dyn *entry, uintptr_t base)
-{
-    uintptr_t table = 0, size = 0, relative = 0, symbols = 0, names = 0;
-    for (; entry->d_tag != DT_NULL; entry++) {
-        /* The loader has added the base already, unless the section is read-only. */
-        uintptr_t value = entry->d_un.d_val, address = value < base ? base + value : value;
-        table = entry->d_tag == DT_RELA ? address : table;
-        size = entry->d_tag == DT_RELASZ ? value : size;
-        relative = entry->d_tag == DT_RELACOUNT ? value : relative;
-        symbols = entry->d_tag == DT_SYMTAB ? address : symbols;
-        names = entry->d_tag == DT_STRTAB ? address : names;
-    }
-    if (!table || !symbols || !names)
-        return (struct relocations){0};
-    /* Those without a symbol, which are most, come first. */
-    return (struct relocations){(const Elf64_Rela *)table + relative,
-                                (const Elf64_Rela *)(table + size), (const Elf64_Sym *)symbols,
-                                (const char *)names};
-}
 
 static uintptr_t page_of(uintptr_t address)
 {
@@ -71,13 +46,13 @@ static void note_reference(const struct dl_phdr_info *object, uintptr_t slot, co
 static int collect(struct dl_phdr_info *object, size_t size, void *list)
 {
     (void)size;
-    struct relocations table = {0};
+    struct jp_relocations table = {0};
     for (int i = 0; i < object->dlpi_phnum; i++)
         if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            table =
-                read_dynamic((const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr),
-                             object->dlpi_addr);
-    for (const Elf64_Rela *each = table.first; each && each < table.end; each++) {
+            table = jp_relocations_of(
+                (const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr),
+                object->dlpi_addr);
+    for (const Elf64_Rela *each = table.symbolic; each && each < table.end; each++) {
         const Elf64_Sym *symbol = &table.symbols[ELF64_R_SYM(each->r_info)];
         if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK)
             continue;

@@ -74,6 +74,12 @@ def assert_node(report, cpus, model="skylakeX", dp_weight=2, host=None, nodes=1,
         assert points == pytest.approx([report.metric(name)["job"]] * len(points), rel=0.25)
 
 
+def test_the_agent_does_not_keep_the_events_of_other_processors(tmp_path):
+    report = measure(tmp_path, job([0, 4]), "-c", SITE)
+    assert report.metric("ipc")["job"] == near(report, core_metrics([0, 4], 2)["ipc"])
+    assert 2**20 < report["job"]["agent_rss_bytes"] < 20 * 2**20
+
+
 def test_site_configuration_in_a_job_that_is_shorter_than_the_interval(tmp_path):
     """Four ranks on one socket and two on the other. The next test has one on each."""
     cpus = [0, 1, 2, 3, 5, 7]

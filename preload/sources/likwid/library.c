@@ -1,6 +1,7 @@
 #include "preload/sources/likwid/library.h"
 
 #include "common/text.h"
+#include "preload/sources/likwid/tables.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -141,6 +142,7 @@ int jp_likwid_load(struct jp_likwid *lib, const struct jp_context *context,
     void *handle = open_library(lib, configured, sample, err);
     if (!handle)
         return -1;
+    jp_likwid_shed_tables(handle);
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
         void *address = dlsym(handle, functions[i].name);
         if (!address)
