@@ -50,12 +50,12 @@ class Agent:
 
 
 @contextlib.contextmanager
-def idle_job(ranks, *options):
+def waiting_job(ranks, step, *options):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         job = start(JOBPROF, "run", "-q", "-o", folder / "job.h5", *options, "--",
                     *mpirun("mpich", ranks), program("node_load.c", "mpich"), "sleep", 0,
-                    "until", "end", cwd=folder)
+                    step, "end", cwd=folder)
         try:
             assert job.stdout.readline(), "the job did not start"
             yield Agent(folder / "job.h5")
@@ -69,8 +69,8 @@ def verdict(text, met):
     return met
 
 
-def steady_cost(ranks, window_s):
-    with idle_job(ranks) as agent:
+def steady_cost(ranks, step, window_s):
+    with waiting_job(ranks, step) as agent:
         time.sleep(60)
         before, began = agent.cpu_s(), time.monotonic()
         time.sleep(window_s)
@@ -82,8 +82,8 @@ def steady_cost(ranks, window_s):
         verdict(f"resident memory: {resident / MIB:.1f} MiB (under 20)", resident < 20 * MIB)])
 
 
-def growth(ranks, interval_s=0.02, samples=300):
-    with idle_job(ranks, "-i", interval_s) as agent:
+def growth(ranks, step, interval_s=0.02, samples=300):
+    with waiting_job(ranks, step, "-i", interval_s) as agent:
         time.sleep(samples * interval_s)
         early, before = (agent.resident_bytes(), agent.journal_bytes()), agent.cpu_s()
         time.sleep(9 * samples * interval_s)
@@ -98,9 +98,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--window", type=float, default=30, help="seconds to measure CPU time for")
+    parser.add_argument("--polling", action="store_true", help="so that the agent watches calls")
     arguments = parser.parse_args()
-    print(f"{arguments.ranks} idle ranks", flush=True)
-    met = [steady_cost(arguments.ranks, arguments.window), growth(arguments.ranks)]
+    print(f"{arguments.ranks} {'polling' if arguments.polling else 'idle'} ranks", flush=True)
+    step = "poll" if arguments.polling else "until"
+    met = [steady_cost(arguments.ranks, step, arguments.window), growth(arguments.ranks, step)]
     return 0 if all(met) else 1
 
 

@@ -6,6 +6,7 @@
  *   spin S       computes                     write MIB      writes a file and syncs it
  *   wait S       is in MPI while rank 0       read MIB       reads it back
  *                sleeps                       send MIB       sends to itself over loopback
+ *   poll FILE    is like until, but busy with MPI_Iprobe
  */
 #include "common/clock.h"
 
@@ -63,6 +64,10 @@ static void take_step(const char *step, const char *argument)
     if (strcmp(step, "until") == 0) {
         while (access(argument, F_OK) != 0)
             jp_sleep(0.01);
+    } else if (strcmp(step, "poll") == 0) {
+        while (access(argument, F_OK) != 0)
+            for (int flag, i = 0; i < 100000; i++)
+                MPI_Iprobe(0, 0, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
     } else if (strcmp(step, "sleep") == 0) {
         jp_sleep(amount);
     } else if (strcmp(step, "spin") == 0) {
