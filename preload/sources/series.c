@@ -65,6 +65,15 @@ static void draw(struct jp_track *track, double from, double to, double first, d
     }
 }
 
+/* Adds `rate` to what has been drawn from `from` to `to`. */
+static void lift(struct jp_track *track, double from, double to, double rate)
+{
+    for (size_t i = 0; track && i < JP_POINTS; i++) {
+        double a = fmax(from, (double)i * track->step), b = fmin(to, (double)(i + 1) * track->step);
+        track->amount[i] += rate * fmax(b - a, 0);
+    }
+}
+
 static void note_extremes(struct jp_series_record *record, double value)
 {
     record->min = fmin(record->min, value);
@@ -98,10 +107,19 @@ void jp_series_change(struct jp_series *series, double age, double change)
         series->changes++;
         series->record.amount += change;
         series->record.seconds += seconds;
-        /* The last interval may be so short that one clock tick in it would look like a burst. */
-        if (seconds >= fmin(0.05, series->record.seconds / 2))
-            note_extremes(&series->record, change / seconds);
-        draw(series->track, series->last_age, age, change / seconds, change / seconds);
+        /* The last interval may be so short that one clock tick in it would look like a burst. It
+         * then is no extreme, and shares one rate with the interval before. */
+        double rate = change / seconds, before = series->last_seconds;
+        if (seconds >= fmin(0.05, series->record.seconds / 2)) {
+            note_extremes(&series->record, rate);
+        } else if (seconds < before / 2) {
+            rate = (series->last_rate * before + change) / (before + seconds);
+            lift(series->track, series->last_age - before, series->last_age,
+                 rate - series->last_rate);
+        }
+        draw(series->track, series->last_age, age, rate, rate);
+        series->last_rate = rate;
+        series->last_seconds = seconds;
     }
     series->begun = true;
     series->last_age = age;

@@ -13,8 +13,9 @@ struct jp_series {
     bool begun;
     unsigned changes; /* that a running total has had */
     double last_age;
-    long double last;       /* the last reading; of an event, its last rate */
-    struct jp_track *track; /* NULL without a timeline */
+    double last_seconds, last_rate; /* of a running total's last interval */
+    long double last;               /* the last reading; of an event, its last rate */
+    struct jp_track *track;         /* NULL without a timeline */
 };
 
 void jp_series_init(struct jp_series *series, size_t measure, enum jp_scope scope, int id,
