@@ -1,6 +1,7 @@
 /* Runs of one poll, of every length up to 700, each ended by another kind of call: a different
  * poll, the same poll from deeper on the stack, a send, or a poll whose callback calls MPI itself.
  */
+#include "callback.h"
 #include "facts.h"
 
 static long long tests, probes, sends;
@@ -26,28 +27,14 @@ static int call_back(void *state, MPI_Status *status)
     return MPI_Send(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF);
 }
 
-static int release(void *state)
-{
-    (void)state;
-    return MPI_SUCCESS;
-}
-
-static int cancel(void *state, int complete)
-{
-    (void)state, (void)complete;
-    return MPI_SUCCESS;
-}
-
 static void run_of_tests(int length, int ending)
 {
     for (int i = 0; i <= length; i++, tests++) {
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Status status;
         int flag;
-        if (i == length && ending == 0) {
-            MPI_Grequest_start(call_back, release, cancel, NULL, &request);
-            MPI_Grequest_complete(request);
-        }
+        if (i == length && ending == 0)
+            request = request_that_calls(call_back);
         MPI_Test(&request, &flag, &status);
     }
     if (ending == 1) {

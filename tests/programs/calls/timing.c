@@ -3,6 +3,7 @@
  *
  * MPI_Wait and MPI_Test call back into the program for a generalized request, which gives calls of
  * any length without depending on when another rank gets a CPU. */
+#include "callback.h"
 #include "facts.h"
 
 #include <math.h>
@@ -27,18 +28,6 @@ static int stay(void *state, MPI_Status *status)
     return MPI_SUCCESS;
 }
 
-static int release(void *state)
-{
-    (void)state;
-    return MPI_SUCCESS;
-}
-
-static int cancel(void *state, int complete)
-{
-    (void)state, (void)complete;
-    return MPI_SUCCESS;
-}
-
 /* One call of MPI_Test or MPI_Wait, fully timed. Of length 0, it takes a few nanoseconds. */
 static void call(double call_s)
 {
@@ -46,10 +35,8 @@ static void call(double call_s)
     MPI_Status status;
     int flag;
     length = call_s;
-    if (call_s > 0) {
-        MPI_Grequest_start(stay, release, cancel, NULL, &request);
-        MPI_Grequest_complete(request);
-    }
+    if (call_s > 0)
+        request = request_that_calls(stay);
     /* The first interval is the cost of a reading, which the second one holds too. */
     double before = seconds(), start = seconds();
     if (poll)
