@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <stdint.h>
+#include <unistd.h>
 
 /* Those within the object, which are most, come before those to a symbol. All NULL if it has none.
  */
@@ -12,6 +13,11 @@ struct jp_relocations {
     const Elf64_Sym *symbols;
     const char *names;
 };
+
+static inline uintptr_t jp_page_of(uintptr_t address)
+{
+    return address & -(uintptr_t)getpagesize();
+}
 
 /* `entry` is the start of the object's dynamic section. */
 static inline struct jp_relocations jp_relocations_of(const Elf64_Dyn *entry, uintptr_t base)

@@ -18,11 +18,6 @@ struct reference {
     bool read_only;
 };
 
-static uintptr_t page_of(uintptr_t address)
-{
-    return address & -(uintptr_t)getpagesize();
-}
-
 static void note_reference(const struct dl_phdr_info *object, uintptr_t slot, const char *name,
                            struct reference **list)
 {
@@ -33,7 +28,7 @@ static void note_reference(const struct dl_phdr_info *object, uintptr_t slot, co
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
             data |= slot >= start && slot < end;
         if (segment->p_type == PT_GNU_RELRO)
-            read_only = slot >= page_of(start) && slot < page_of(end);
+            read_only = slot >= jp_page_of(start) && slot < jp_page_of(end);
     }
     struct reference *reference =
         data && slot % sizeof(void *) == 0 ? malloc(sizeof *reference) : NULL;
@@ -69,7 +64,7 @@ static void undo(const struct reference *reference)
     if (!dladdr(*reference->slot, &target) || !dladdr((void *)undo, &ours) ||
         target.dli_fbase != ours.dli_fbase || jp_mpi_next(reference->name))
         return;
-    void *page = (void *)page_of((uintptr_t)reference->slot);
+    void *page = (void *)jp_page_of((uintptr_t)reference->slot);
     if (reference->read_only && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0)
         return;
     *reference->slot = NULL;

@@ -15,21 +15,16 @@ enum { WIDEST_GAP = 1 << 10, SHORTEST_TABLE = 64 << 10 };
 
 static struct {
     struct jp_relocations all;
-    uintptr_t base, page_size;
+    uintptr_t base;
     uintptr_t begin, end; /* around all pages that were shed, from `base` */
 } tables;
-
-static uintptr_t page_of(uintptr_t offset)
-{
-    return offset & -tables.page_size;
-}
 
 /* The page comes back from the file, and gets its pointers as it did from the loader. */
 static void restore_page(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int saved_errno = errno;
-    uintptr_t page = page_of((uintptr_t)info->si_addr - tables.base);
+    uintptr_t page = jp_page_of((uintptr_t)info->si_addr - tables.base);
     if (info->si_code != SEGV_ACCERR || page < tables.begin || page >= tables.end ||
         mprotect((void *)(tables.base + page), 1, PROT_READ | PROT_WRITE) != 0) {
         signal(number, SIG_DFL);
@@ -40,8 +35,8 @@ static void restore_page(int number, siginfo_t *info, void *context)
     for (size_t step = (size_t)1 << 30; step; step /= 2)
         if (step < (size_t)(beyond - each) && each[step].r_offset < page)
             each += step;
-    for (; each < beyond && page_of(each->r_offset) <= page; each++)
-        if (page_of(each->r_offset) == page)
+    for (; each < beyond && jp_page_of(each->r_offset) <= page; each++)
+        if (jp_page_of(each->r_offset) == page)
             *(uintptr_t *)(tables.base + each->r_offset) = tables.base + (uintptr_t)each->r_addend;
     errno = saved_errno;
 }
@@ -49,7 +44,7 @@ static void restore_page(int number, siginfo_t *info, void *context)
 /* Leaves the pages that the table shares at its ends, and one with another kind of pointer. */
 static void shed(uintptr_t first, uintptr_t last)
 {
-    uintptr_t begin = page_of(first) + tables.page_size, end = page_of(last);
+    uintptr_t begin = jp_page_of(first) + (uintptr_t)getpagesize(), end = jp_page_of(last);
     if (end < begin + SHORTEST_TABLE)
         return;
     for (const Elf64_Rela *each = tables.all.symbolic; each < tables.all.end; each++)
@@ -68,7 +63,6 @@ void jp_likwid_shed_tables(void *handle)
     if (dlinfo(handle, RTLD_DI_LINKMAP, &library) != 0)
         return;
     tables.base = library->l_addr;
-    tables.page_size = (uintptr_t)getpagesize();
     tables.all = jp_relocations_of(library->l_ld, tables.base);
     const Elf64_Rela *pointers = tables.all.relative;
     size_t count = (size_t)(tables.all.symbolic - pointers);
