@@ -24,13 +24,6 @@ double jp_next_round(double age, double interval_s)
     return (floor(age / step + 1e-6) + 1) * step;
 }
 
-/* Only event sets, which take turns, gain from the first rounds being as close as they are. */
-static double interval_for(const struct jp_source *source, double age, double interval_s)
-{
-    bool counts = source == &jp_source_likwid || source == &jp_source_perf;
-    return interval_s == 0 && !counts && age < 6 ? 0.2 : interval_s;
-}
-
 static void read_orders(const struct jp_lane_task *task, struct orders *orders)
 {
     const struct jp_board *board = task->board;
@@ -97,9 +90,10 @@ static int run_rounds(struct jp_lane_task *task, void *state, struct jp_sample *
         if (result < 0 || orders.stop)
             break;
         report(task, sample, JP_LANE_OPEN);
+        double interval_s =
+            orders.interval_s == 0 && age < 6 ? source->first_interval_s : orders.interval_s;
         if (context->due || isinf(due))
-            due = orders.started + jp_next_round(jp_now() - orders.started,
-                                                 interval_for(source, age, orders.interval_s));
+            due = orders.started + jp_next_round(jp_now() - orders.started, interval_s);
         wake = source->max_interval_s > 0 ? fmin(due, now + source->max_interval_s) : due;
         /* A job that is shorter than the user's interval must still see every event set. */
         if (source->hurries && age < orders.interval_s)

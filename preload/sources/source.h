@@ -74,10 +74,11 @@ double jp_pause_for(double age_s, double cost_s, double share);
 
 struct jp_source {
     const char *name;
-    bool isolated;         /* loads a foreign library, so it gets a process and not a thread */
-    bool by_default;       /* runs without a configuration that names it */
-    bool hurries;          /* is also read by the default schedule until the first interval ends */
-    double max_interval_s; /* reads at least this often, whatever the schedule; or 0 */
+    bool isolated;   /* loads a foreign library, so it gets a process and not a thread */
+    bool by_default; /* runs without a configuration that names it */
+    bool hurries;    /* is also read by the default schedule until the first interval ends */
+    double first_interval_s; /* in the first 6 s, if the default's are needlessly close; or 0 */
+    double max_interval_s;   /* reads at least this often, whatever the schedule; or 0 */
     /* Failing is normal: the reason goes into the report, and should say what would help.
      * `context` stays valid until `close`. `sample` takes notes. */
     int (*open)(void **state, const struct jp_context *context, struct jp_sample *sample,

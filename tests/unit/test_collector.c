@@ -55,7 +55,7 @@ static void an_endless_file_is_refused(void **state)
     jp_files_free(files);
 }
 
-static void a_costly_collector_pauses_only_in_long_jobs(void **state)
+static void a_costly_collector_pauses_more_in_long_jobs(void **state)
 {
     (void)state;
     assert_true(jp_pause_for(5, 0.0001, 2e-4) < 0.1);
@@ -129,7 +129,7 @@ int main(void)
         cmocka_unit_test(a_kept_kernel_file_is_read_afresh),
         cmocka_unit_test(a_long_kernel_file_is_read_to_its_end),
         cmocka_unit_test(an_endless_file_is_refused),
-        cmocka_unit_test(a_costly_collector_pauses_only_in_long_jobs),
+        cmocka_unit_test(a_costly_collector_pauses_more_in_long_jobs),
         cmocka_unit_test(a_pause_never_costs_the_last_reading),
         cmocka_unit_test(a_mean_rate_survives_a_change_of_placement),
     };

@@ -60,6 +60,7 @@ void jp_collector_close(void *state);
         return jp_collector_open(&type, state, context, sample, err);                              \
     }                                                                                              \
     const struct jp_source jp_source_##id = {.name = #id,                                          \
+                                             .first_interval_s = 0.2,                              \
                                              .open = open_source,                                  \
                                              .read = jp_collector_read,                            \
                                              .close = jp_collector_close,                          \
